@@ -1,0 +1,135 @@
+//! Compiles fragments into one program and runs it under limits.
+
+use std::fmt::Write as _;
+use std::io::{BufReader, Read};
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use super::{Answer, Failure, Job, Table};
+use crate::budget::{Budget, POLL};
+use crate::process::Leash;
+
+pub const HARNESS: &str = include_str!("harness.rs.in");
+/// How long a fragment may take in one state, and how long the compiler may take.
+const ANSWER_TIME: Duration = Duration::from_secs(2);
+const COMPILE_TIME: Duration = Duration::from_secs(120);
+/// Caps the program's memory at 1 GiB where the system allows it.
+const LIMITED: &str = r#"ulimit -v 1048576; ulimit -c 0; exec "$0" "$1""#;
+
+impl From<std::io::Error> for Failure {
+    fn from(error: std::io::Error) -> Failure {
+        Failure::Runner(error.to_string())
+    }
+}
+
+pub fn run(jobs: &[&Job], budget: &Budget) -> Vec<Table> {
+    if jobs.is_empty() {
+        return Vec::new();
+    }
+    let attempt = || {
+        let folder = tempfile::tempdir()?;
+        let mut tables: Vec<Table> = vec![Ok(Vec::new()); jobs.len()];
+        loop {
+            let sound: Vec<_> = (0..jobs.len()).filter(|&index| tables[index].is_ok()).collect();
+            let errors = if sound.is_empty() { Vec::new() } else { compile(jobs, &sound, folder.path(), budget)? };
+            if errors.is_empty() {
+                let lengths: Vec<_> = sound.iter().map(|&index| jobs[index].states.len()).collect();
+                for (index, answers) in sound.into_iter().zip(execute(&lengths, folder.path(), budget)?) {
+                    tables[index] = Ok(answers);
+                }
+                return Ok(tables);
+            }
+            errors.into_iter().rev().for_each(|(index, message)| tables[index] = Err(Failure::Compile(message)));
+        }
+    };
+    attempt().unwrap_or_else(|failure: Failure| vec![Err(failure); jobs.len()])
+}
+
+/// Builds the `chosen` jobs. Each has a file of its own, by which the compiler's errors are told apart.
+fn compile(jobs: &[&Job], chosen: &[usize], folder: &Path, budget: &Budget) -> Result<Vec<(usize, String)>, Failure> {
+    let (mut program, mut table) = (HARNESS.to_owned(), String::new());
+    for &index in chosen {
+        let Job { fragment, states } = jobs[index];
+        let text =
+            format!("use crate::prelude_of_fragments::*;\npub fn holds(state: &str) -> bool {{\n{fragment}\n}}\n");
+        std::fs::write(folder.join(format!("fragment{index}.rs")), text)?;
+        writeln!(program, "mod fragment{index};").ok();
+        writeln!(table, "(fragment{index}::holds, &{states:?}),").ok();
+    }
+    writeln!(program, "fn main() {{ runner::run(&[{table}]) }}").ok();
+    std::fs::write(folder.join("main.rs"), program)?;
+
+    let rustc = which::which(std::env::var_os("RUSTC").unwrap_or("rustc".into()))
+        .map_err(|e| Failure::Runner(e.to_string()))?;
+    let leash = Leash::new()?;
+    let mut command = leash.command(rustc.as_os_str());
+    // Linking the standard library dynamically takes a fraction of the time.
+    command
+        .args("main.rs --edition 2021 --error-format short -C prefer-dynamic -C rpath -C codegen-units=1".split(' '));
+    let log = folder.join("log");
+    let mut child = command.current_dir(folder).stdin(Stdio::null()).stdout(std::fs::File::create(&log)?).spawn()?;
+    let patience = budget.within(Some(COMPILE_TIME));
+    let status = loop {
+        if let Some(status) = child.try_wait()? {
+            break status;
+        }
+        if let Err(stop) = patience.check() {
+            drop(leash);
+            return child.wait().map_err(Failure::from).and(Err(Failure::Stopped(stop)));
+        }
+        std::thread::sleep(Duration::from_millis(1));
+    };
+    let log = String::from_utf8_lossy(&std::fs::read(log)?).into_owned();
+    let blamed = |line: &str| {
+        let (file, message) = line.strip_prefix("fragment")?.split_once(": error")?;
+        Some((
+            file.split_once(".rs")?.0.parse().ok().filter(|index| chosen.contains(index))?,
+            format!("error{message}"),
+        ))
+    };
+    match (log.lines().filter_map(blamed).collect::<Vec<_>>(), chosen) {
+        _ if status.success() => Ok(Vec::new()),
+        (errors, _) if !errors.is_empty() => Ok(errors),
+        _ => Err(Failure::Runner(format!("it failed: {}", log.trim()))),
+    }
+}
+
+/// The answers of each job. One that stops answering is given up, and the program is started again after it.
+fn execute(lengths: &[usize], folder: &Path, budget: &Budget) -> Result<Vec<Vec<Answer>>, Failure> {
+    let mut tables = Vec::new();
+    while tables.len() < lengths.len() {
+        let leash = Leash::new()?;
+        let mut command = leash.command("sh".as_ref());
+        command.args(["-c", LIMITED, "./main", &tables.len().to_string()]).current_dir(folder);
+        let mut child = command.stdin(Stdio::null()).stdout(Stdio::piped()).spawn()?;
+        let (sender, digits) = mpsc::channel();
+        let output = child.stdout.take().map(BufReader::new);
+        std::thread::spawn(move || {
+            output.into_iter().flat_map(Read::bytes).map_while(Result::ok).try_for_each(|b| sender.send(b))
+        });
+        let next = || {
+            let asked = Instant::now();
+            loop {
+                match digits.recv_timeout(POLL) {
+                    Err(RecvTimeoutError::Timeout) if asked.elapsed() < ANSWER_TIME && budget.check().is_ok() => {}
+                    received => return received.ok().and_then(Answer::read),
+                }
+            }
+        };
+        for &length in &lengths[tables.len()..] {
+            let mut answers: Vec<_> = std::iter::from_fn(next).take(length).collect();
+            let complete = answers.len() == length;
+            answers.resize(length, Answer::None);
+            tables.push(answers);
+            if !complete {
+                break;
+            }
+        }
+        drop(leash);
+        child.wait()?;
+        budget.check().map_err(Failure::Stopped)?;
+    }
+    Ok(tables)
+}

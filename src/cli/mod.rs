@@ -1,0 +1,216 @@
+//! The command line. It only parses and prints.
+
+mod args;
+mod bench;
+mod check;
+mod progress;
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use annotate_snippets::Renderer;
+use clap::{CommandFactory, Parser};
+use rayon::prelude::*;
+use serde_json::json;
+use specodelic::report::label;
+use specodelic::report::terminal::{counted, painted, table};
+use specodelic::solver::Solvers;
+use specodelic::{Error, Limits, Options, Outcome, Selection, export, files, lang, testing};
+
+use self::args::{Cli, Command, Input};
+
+const CLEAN: u8 = 0;
+const FAILED: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const UNDECIDED: u8 = 3;
+
+type Status = Result<u8, Error>;
+
+pub fn main() -> ExitCode {
+    let Cli { command, json } = Cli::parse();
+    let status = match command {
+        Command::Check(args) => check::run(&args, json),
+        Command::Gate { input, out_dir } => gate(&input, &out_dir, json),
+        Command::Typecheck { paths } => typecheck(&paths, json),
+        Command::Test(args) => test(args, json),
+        Command::Export { input, format, max_steps, out } => export(&input, format, max_steps, out),
+        Command::Bench(args) => bench::run(args, json),
+        Command::Solvers => Ok(solvers(json)),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "specodelic", &mut script);
+            say(&String::from_utf8_lossy(&script));
+            Ok(CLEAN)
+        }
+    };
+    ExitCode::from(status.unwrap_or_else(|error| {
+        if json {
+            say_json(&json!({"errors": errors_json(std::slice::from_ref(&error))}));
+        }
+        complain(&[error])
+    }))
+}
+
+/// A reader that has gone away is no reason to fail, so errors in writing are ignored.
+fn say(text: &str) {
+    anstream::stdout().write_all(text.as_bytes()).ok();
+}
+
+fn say_json(value: &serde_json::Value) {
+    say(&format!("{value:#}\n"));
+}
+
+fn warn(text: &str) {
+    writeln!(anstream::stderr(), "{}: {text}", painted("warning", Outcome::TimedOut)).ok();
+}
+
+/// Shows errors, and gives the exit status that they call for.
+fn complain(errors: &[Error]) -> u8 {
+    errors.iter().for_each(|error| _ = writeln!(anstream::stderr(), "{}", error.render(&Renderer::styled())));
+    if errors.is_empty() { CLEAN } else { BAD_INPUT }
+}
+
+fn errors_json(errors: &[Error]) -> serde_json::Value {
+    let entry = |error: &Error| {
+        let place = error.place.as_ref();
+        json!({"label": error.label, "message": error.message, "hint": error.hint, "file": place.map(|p| &p.path), "line": place.map(|p| p.line)})
+    };
+    errors.iter().map(entry).collect()
+}
+
+fn gate(input: &Input, folder: &Path, json: bool) -> Status {
+    let gate =
+        specodelic::gate(&input.paths, folder, &Options { selection: input.what.selection(), ..Options::default() })?;
+    if json {
+        let specs = gate
+            .specs
+            .iter()
+            .map(|(id, verdict)| json!({"id": id, "accepted": verdict.is_ok(), "rejection": verdict.as_ref().err()}));
+        say_json(
+            &json!({"accepted": gate.is_open(), "specs": specs.collect::<Vec<_>>(), "errors": errors_json(&gate.errors)}),
+        );
+    }
+    for (id, verdict) in gate.specs.iter().filter(|_| !json) {
+        say(&match verdict {
+            Ok(report) => {
+                let steps = report.bound.max_steps.filter(|_| report.guarantee == Some(specodelic::Guarantee::Bounded));
+                let extent =
+                    steps.map_or(label(report.guarantee), |steps| format!("within {} only", counted(steps, "step")));
+                format!("{id}: {} ({extent})\n", painted("current and clean", Outcome::NoCounterexample))
+            }
+            Err(rejection) => {
+                format!("{id}: {}: {}\n", painted(rejection.label, Outcome::CounterexampleFound), rejection.reason)
+            }
+        });
+    }
+    Ok(complain(&gate.errors).max(if gate.is_open() { CLEAN } else { FAILED }))
+}
+
+fn typecheck(paths: &[PathBuf], json: bool) -> Status {
+    let (files, errors) = Options::default().pool()?.install(|| {
+        let (quint, markdown): (Vec<_>, Vec<_>) = lang::discover(paths)?.into_iter().partition(lang::Input::is_quint);
+        let mut set = lang::markdown::load(&markdown, &Selection::default())?;
+        let files = quint.len() + set.specs.len() + set.errors.len();
+        set.errors.par_extend(quint.par_iter().filter_map(|input| lang::quint::typecheck(&input.path).err()));
+        if files == 0 { Err(Error::new("no_specs", "there is no spec to check")) } else { Ok((files, set.errors)) }
+    })?;
+    if json {
+        say_json(&json!({"files": files, "errors": errors_json(&errors)}));
+    } else if errors.is_empty() {
+        say(&format!("{}: no errors\n", counted(files, "file")));
+    }
+    Ok(complain(&errors))
+}
+
+fn test(args: args::Test, json: bool) -> Status {
+    let options = Options {
+        selection: Selection { main: args.main, constants: args.constants, ..Selection::default() },
+        ..Options::default()
+    };
+    let samples = args.max_samples.unwrap_or(if args.seed.is_some() { 1 } else { 10_000 });
+    let (seed, wanted) =
+        (args.seed.unwrap_or_else(|| fastrand::u64(..1 << 48)), |name: &str| args.pattern.is_match(name));
+    let results = options
+        .pool()?
+        .install(|| testing::run(&args.path, &options.selection, wanted, seed, samples, &options.budget))?;
+    let names = |failed: bool| {
+        results
+            .iter()
+            .filter(|result| result.failure.is_some() == failed)
+            .map(|result| &result.name)
+            .collect::<Vec<_>>()
+    };
+    let (passed, failed) = (names(false), names(true));
+    for result in &results {
+        result.printed.iter().for_each(|line| _ = writeln!(anstream::stderr(), "> {line}"));
+        let text = match &result.failure {
+            None => format!(
+                "{} {} ({})\n",
+                painted("ok", Outcome::NoCounterexample),
+                result.name,
+                counted(result.samples, "sample")
+            ),
+            Some((error, seed)) => {
+                let failed = painted("failed", Outcome::CounterexampleFound);
+                format!("{failed} {} (repeat with --seed {seed})\n{}\n", result.name, error.render(&Renderer::styled()))
+            }
+        };
+        say(if json { "" } else { &text });
+    }
+    if json {
+        let failures =
+            results.iter().filter_map(|result| result.failure.as_ref().map(|(error, seed)| (result, error, seed)));
+        let failures = failures.map(|(result, error, seed)| json!({"name": result.name, "seed": seed, "error": errors_json(std::slice::from_ref(error))[0]}));
+        say_json(&json!({"passed": passed, "failed": failed, "failures": failures.collect::<Vec<_>>()}));
+    } else {
+        say(&format!("{} passed, {} failed\n", passed.len(), failed.len()));
+    }
+    if results.is_empty() {
+        warn(&format!("no test matches `{}`", args.pattern));
+    }
+    Ok(if failed.is_empty() && !passed.is_empty() { CLEAN } else { FAILED })
+}
+
+fn export(input: &Input, format: export::Format, max_steps: Option<usize>, out: Option<PathBuf>) -> Status {
+    let options = Options {
+        selection: input.what.selection(),
+        limits: Limits { max_steps, ..Limits::default() },
+        ..Options::default()
+    };
+    let pool = options.pool()?;
+    let bytes = pool.install(|| {
+        let mut set = lang::load(&input.paths, &options.selection, &options.budget)?;
+        match (set.errors.pop(), &set.specs[..]) {
+            (Some(error), _) => Err(error),
+            (None, [spec]) => export::export(spec, format, &options, &pool),
+            (None, _) => Err(Error::new("usage", "`export` takes one spec")),
+        }
+    })?;
+    match out {
+        Some(path) => files::save(&path, &bytes)?,
+        None => drop(std::io::stdout().write_all(&bytes)),
+    }
+    Ok(CLEAN)
+}
+
+fn solvers(json: bool) -> u8 {
+    let survey = Solvers::survey();
+    if json {
+        let entries = survey.iter().map(|(name, found)| match found {
+            Ok(identity) => json!({"name": name, "found": true, "version": identity.version, "path": identity.path}),
+            Err(why) => json!({"name": name, "found": false, "reason": why.to_string()}),
+        });
+        say_json(&json!({"solvers": entries.collect::<Vec<_>>()}));
+    } else {
+        say(&table(survey.into_iter().map(|(name, found)| match found {
+            Ok(identity) => vec![
+                name.into(),
+                identity.version,
+                identity.path.map_or("built in".into(), |path| path.display().to_string()),
+            ],
+            Err(why) => vec![name.into(), "-".into(), why.to_string()],
+        })));
+    }
+    CLEAN
+}

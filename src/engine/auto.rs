@@ -1,0 +1,48 @@
+//! The default engine: explicit search, with the solver beside it once the model proves not to be small.
+
+use std::time::{Duration, Instant};
+
+use super::{Effort, Engine, Finding, Search, Task, bfs, race, smt};
+
+/// How long the explicit search has the machine to itself.
+const HEAD_START: Duration = Duration::from_millis(8);
+
+pub fn search(task: &Task) -> Search {
+    if task.inductive.is_some() {
+        return smt::search(task);
+    }
+    let small = bfs::search_if_small(task);
+    let explicit = match small {
+        Some(search) if search.finding.is_conclusive() || task.model.is_plain() => return search,
+        None if task.model.is_plain() => return bfs::search_in_full(task),
+        gave_up => gave_up,
+    };
+    let start = Instant::now() + if explicit.is_some() { Duration::ZERO } else { HEAD_START };
+    let symbolic = |task: &Task| {
+        while Instant::now() < start && task.budget.check().is_ok() {
+            std::thread::sleep(Duration::from_millis(1));
+        }
+        match task.budget.check() {
+            Ok(()) => smt::search(task),
+            Err(stop) => Search::by(Engine::Smt, |_| Err(stop.into())),
+        }
+    };
+    race(task, |task| explicit.unwrap_or_else(|| bfs::search_in_full(task)), symbolic)
+        .unwrap_or_else(|both| furthest(*both))
+}
+
+/// Of two searches without a verdict, the one that says most.
+fn furthest([explicit, symbolic]: [Search; 2]) -> Search {
+    let rank = |search: &Search| (matches!(search.finding, Finding::Cut(_)), search.effort.depth);
+    match (&explicit.finding, &symbolic.finding) {
+        (Finding::Unknown(first), Finding::Unknown(second)) if first != second => {
+            let depth = explicit.effort.depth.max(symbolic.effort.depth);
+            Search {
+                finding: Finding::Unknown(format!("{first}; {second}")),
+                effort: Effort { depth, ..explicit.effort },
+            }
+        }
+        _ if rank(&symbolic) > rank(&explicit) => symbolic,
+        _ => explicit,
+    }
+}

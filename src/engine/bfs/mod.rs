@@ -1,0 +1,126 @@
+//! Level-synchronous breadth-first search over packed states.
+//!
+//! A level goes through three steps that share nothing but buffers: an [`Expander`] turns a batch of states into
+//! successors, those are routed to shards by their hash, and each shard keeps the ones that are new. The expander is
+//! the bit-sliced circuit where the model fits one, and otherwise the evaluator.
+
+mod interpreted;
+mod levels;
+mod packing;
+mod program;
+mod sliced;
+mod store;
+
+use std::cmp::Ordering;
+
+use self::interpreted::Interpreted;
+use self::levels::{Ending, Levels};
+use self::packing::Packing;
+use super::explicit::Reach;
+use super::survey::Survey;
+use super::{Effort, Engine, Finding, Optimisation, Search, Task};
+use crate::budget::Undecided;
+use crate::model::{ClaimId, State};
+
+/// The evaluator's work (see [`crate::eval::Evaluator::work`]) that takes about as long as building a circuit.
+const SMALL: u64 = 40_000;
+
+/// What came up in a batch besides successors. States are given by their position in it.
+#[derive(Default)]
+struct Notes {
+    /// For each state that violates a goal, the first that it does.
+    violations: Vec<(ClaimId, usize)>,
+    /// The states with a successor that does not fit the layout.
+    escapes: Vec<usize>,
+    undecided: Option<Undecided>,
+}
+
+/// One thread's means of expanding states.
+trait Expander: Send {
+    /// Appends the successors of `states` to `successors`; one that equals its state may be left out.
+    fn expand(&mut self, states: &[u64], reach: Reach, successors: &mut Vec<u64>, notes: &mut Notes);
+}
+
+/// A way to pack states into words. The first word of a state is never zero.
+trait Space: Sync {
+    /// How many bits, from the lowest of the first word, a state may use.
+    fn bits(&self) -> usize;
+    /// How many states an expander likes to be given at once.
+    fn batch(&self) -> usize;
+    fn expander(&self) -> Box<dyn Expander + '_>;
+    /// An order on states that does not depend on how threads ran. It breaks ties between traces.
+    fn rank(&self, a: &[u64], b: &[u64]) -> Ordering;
+}
+
+pub fn search(task: &Task) -> Search {
+    search_if_small(task).unwrap_or_else(|| search_in_full(task))
+}
+
+/// `None` if the search would take more than a moment.
+pub fn search_if_small(task: &Task) -> Option<Search> {
+    let mut finished = task.uses(Optimisation::QuickStart);
+    let search = Search::by(Engine::Bfs, |effort| {
+        let finding = if finished { on_evaluator(task, Some(SMALL), effort)? } else { None };
+        finished = finding.is_some();
+        Ok(finding.unwrap_or_else(Finding::no_initial_state))
+    });
+    finished.then_some(search)
+}
+
+pub fn search_in_full(task: &Task) -> Search {
+    Search::by(Engine::Bfs, |effort| {
+        // Only the evaluator gives successors in the order that the format prescribes for plain specs.
+        if task.uses(Optimisation::BitSlicing) && !task.model.is_plain() {
+            match on_circuit(task, effort) {
+                Err(Undecided::Unknown(_)) => {}
+                finding => return finding,
+            }
+        }
+        Ok(on_evaluator(task, None, effort)?.unwrap_or_else(Finding::no_initial_state))
+    })
+}
+
+/// `None` if the `allowance` of work ran out.
+fn on_evaluator(task: &Task, allowance: Option<u64>, effort: &mut Effort) -> Result<Option<Finding>, Undecided> {
+    *effort = Effort { engine: Engine::Bfs, method: Some("evaluator"), ..Effort::default() };
+    task.budget.check()?;
+    let space = Interpreted::new(task, allowance);
+    let mut levels = Levels::new(space.bits(), task.model.is_plain() || allowance.is_some());
+    let ending = match space.start(&mut levels)? {
+        _ if space.is_spent() => return Ok(None),
+        Some(finding) => return Ok(Some(finding)),
+        None => levels.explore(task, &space, effort),
+    };
+    Ok(match ending {
+        _ if space.is_spent() => None,
+        ending => Some(ending?.finding(|state| Ok(space.unpack(state)))?),
+    })
+}
+
+fn on_circuit(task: &Task, effort: &mut Effort) -> Result<Finding, Undecided> {
+    effort.method = Some("circuit");
+    let survey = Survey::take(task, &vec![true; task.model.program.vars.len()], task.limits.horizon())?;
+    let (mut packing, mut levels) = match Packing::start(task, survey)? {
+        Ok(started) => started,
+        Err(finding) => return Ok(finding),
+    };
+    loop {
+        match levels.explore(task, &packing.space, effort)? {
+            Ending::Escapes(states) => packing = packing.widen(task, &states, &mut levels)?,
+            ending => return ending.finding(|state| packing.unpack(state)),
+        }
+    }
+}
+
+impl Ending {
+    fn finding(self, mut unpack: impl FnMut(&[u64]) -> Result<State, Undecided>) -> Result<Finding, Undecided> {
+        Ok(match self {
+            Ending::Found(finding) => finding,
+            Ending::Violation(goal, states) => {
+                let states = states.iter().map(|state| unpack(state)).collect::<Result<_, _>>()?;
+                Finding::Violation(goal, crate::eval::replay::Path::States(states))
+            }
+            Ending::Escapes(_) => Finding::Unknown("a state does not fit its layout".into()),
+        })
+    }
+}

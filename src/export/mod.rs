@@ -1,0 +1,60 @@
+//! The model in the formats of other tools.
+
+mod aiger;
+pub mod tla;
+
+use crate::budget::Undecided;
+use crate::check::Options;
+use crate::circuit::graph::Bit;
+use crate::engine::Task;
+use crate::engine::smt::unroll::{Reflattening, Unrolling};
+use crate::error::Error;
+use crate::solver::{Solvers, smtlib};
+use crate::spec::{Check, Spec};
+
+/// How many steps an SMT-LIB export unrolls unless `--max-steps` says otherwise.
+const DEFAULT_STEPS: usize = 10;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Format {
+    /// A TLA+ module
+    Tla,
+    /// An SMT-LIB query that is satisfiable if a claim fails within --max-steps (default 10)
+    Smt2,
+    /// A binary AIGER circuit: output 0 is a violation, output 1 a state that does not fit its latches
+    Aiger,
+}
+
+pub fn export(spec: &Spec, format: Format, options: &Options, pool: &rayon::ThreadPool) -> Result<Vec<u8>, Error> {
+    let (goals, solvers): (Vec<_>, _) = ((0..spec.model.claims.len()).collect(), Solvers::default());
+    let task = options.task(spec, &goals, &solvers, pool);
+    let left_out = spec.required.iter().find(|claim| matches!(claim.check, Check::Rust(_) | Check::Temporal(_)));
+    match (format, left_out) {
+        (Format::Tla, _) => Ok(tla::module(spec).into_bytes()),
+        (_, Some(claim)) => {
+            Err(Undecided::Unknown(format!("`{}` is no Quint invariant, and would be left out", claim.id)))
+        }
+        (Format::Smt2, None) => bounded_query(&task).map(String::into_bytes),
+        (Format::Aiger, None) => aiger::circuit(&task),
+    }
+    .map_err(|why| Error::new("export", format!("cannot export {}: {why}", spec.path.display())))
+}
+
+fn bounded_query(task: &Task) -> Result<String, Undecided> {
+    let steps = task.limits.max_steps.unwrap_or(DEFAULT_STEPS);
+    let (mut unrolling, mut frames) = (Reflattening::new(task, None), Vec::new());
+    for _ in 0..=steps {
+        frames.push((unrolling.step()?, unrolling.violations()?));
+    }
+    let graph = unrolling.graph();
+    let violated = frames.into_iter().rfold(Bit::FALSE, |later, (frame, violations)| {
+        let from_here = graph.any(violations.into_iter().chain([later]));
+        let reached = graph.and(frame.taken, from_here);
+        graph.or(frame.fails, reached)
+    });
+    Ok(smtlib::script(
+        graph,
+        "Made by specodelic.",
+        &[(format!("sat if a claim fails within {steps} steps"), vec![violated])],
+    ))
+}

@@ -1,0 +1,174 @@
+//! What a table cell holds besides prose: fragments, Quint, citations and links.
+
+use super::document::{Document, Row, Section};
+use super::kernel;
+use crate::claims::{citation, rust};
+use crate::error::Diagnostic;
+use crate::spec::Check;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// The executable part of an invariant's `expr`.
+pub enum Executable<'t> {
+    Quint(&'t str),
+    Other(Check),
+}
+
+/// The start of the cell, and the inside of each code span: where a marker counts.
+fn positions(cell: &str) -> impl Iterator<Item = &str> {
+    cell.split('`').enumerate().filter(|(index, _)| *index == 0 || index % 2 == 1).map(|(_, part)| part)
+}
+
+/// Each `**tag:**` in fragment position, and the text after it.
+fn fragments(cell: &str) -> impl Iterator<Item = (&str, &str)> {
+    let is_tag =
+        |tag: &str| !tag.is_empty() && tag.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'));
+    let marked = positions(cell).filter_map(|part| part.strip_prefix("**")?.split_once(":**"));
+    marked.filter(move |(tag, _)| is_tag(tag)).map(|(tag, text)| (tag, text.trim()))
+}
+
+/// The marker that was probably meant by one in the wrong case or shape.
+pub fn miswritten_marker(cell: &str) -> Option<&'static str> {
+    let tags = positions(cell).filter_map(|part| Some(part.split_once(':')?.0.trim_matches(['*', '_', ' '])));
+    let mut meant = tags.filter_map(|tag| ["rust", "kernel"].into_iter().find(|known| known.eq_ignore_ascii_case(tag)));
+    meant.find(|&known| fragments(cell).all(|(tag, _)| tag != known))
+}
+
+/// The cell's `quint:` span, without that prefix.
+pub fn quint<'t>(document: &Document, cell: &'t str) -> Result<Option<&'t str>> {
+    let code = |part: &'t str| {
+        part.split_once(':').filter(|(tag, _)| tag.trim().eq_ignore_ascii_case("quint")).map(|split| split.1)
+    };
+    if code(cell.split('`').next().unwrap_or(cell)).is_some() {
+        return Err(refusal(document, cell, "Quint has to stand in a code span")
+            .with_hint("write `quint: ..` between backticks"));
+    }
+    // Runs of backticks open a span in Markdown too, so every part that follows one is looked at.
+    let mut spans = cell.split('`').skip(1).filter_map(code);
+    match (spans.next(), spans.next()) {
+        (_, Some(second)) => {
+            Err(refusal(document, second, "a cell can have only one `quint:` span").with_hint("join them with `and`"))
+        }
+        (first, None) => Ok(first),
+    }
+}
+
+/// The executable part of a guard. The rest of the cell is not evaluated, so it must only be able to narrow it.
+pub fn guard<'t>(document: &Document, cell: &'t str) -> Result<Option<&'t str>> {
+    let Some(code) = quint(document, cell)? else { return Ok(None) };
+    let offset = (document.span(code).start - document.span(cell).start) as usize;
+    // For each open parenthesis: is it negated, and has it an alternative at its own level?
+    let (mut groups, mut negated, mut in_code) = (vec![(false, false)], false, false);
+    let mut around = None;
+    for (at, c) in cell.char_indices() {
+        if at >= offset && around.is_none() {
+            around = Some(groups.len());
+            if negated || groups.iter().any(|group| group.0 || group.1) {
+                around = Some(0);
+                break;
+            }
+        }
+        match c {
+            '`' => in_code = !in_code,
+            _ if in_code || c.is_whitespace() => {}
+            '¬' => negated = true,
+            '(' => groups.push((std::mem::take(&mut negated), false)),
+            ')' if groups.len() > 1 => {
+                groups.pop();
+                around = around.map(|depth| depth.min(groups.len()));
+            }
+            '∨' | '→' | '⇒' if around.is_some_and(|depth| groups.len() <= depth) => around = Some(0),
+            '∨' | '→' | '⇒' => groups.last_mut().into_iter().for_each(|group| group.1 = true),
+            _ => negated = false,
+        }
+    }
+    if around == Some(0) {
+        return Err(refusal(document, code, "the `quint:` span of a guard cannot stand under `¬` or `∨`")
+            .with_hint("put the whole condition inside the span"));
+    }
+    Ok(Some(code))
+}
+
+fn refusal(document: &Document, at: &str, message: impl Into<String>) -> Diagnostic {
+    Diagnostic::new("fragment_extraction", document.span(at), message)
+}
+
+/// Refuses markers that are unknown, reserved or out of place, in any row.
+pub fn vet(document: &Document, row: &Row) -> Result<()> {
+    let (column, kind) = match row.section {
+        Section::Constraints => ("expr", row.cell("kind")),
+        Section::Properties => ("predicate", row.cell("kind")),
+        Section::Transitions => ("guard", ""),
+        Section::States | Section::Variables => return Ok(()),
+    };
+    for (index, (tag, text)) in fragments(row.cell(column)).enumerate() {
+        let refuse = |message: String| refusal(document, tag, message);
+        let kernel = |message: &str| Diagnostic::new("kernel_grammar", document.span(tag), message);
+        let mut earlier = fragments(row.cell(column)).take(index).map(|fragment| fragment.0);
+        return Err(match tag {
+            "quint" => refuse("`**quint:**` is not a marker".into()).with_hint("write `quint: ..` without the stars"),
+            _ if column == "guard" => refuse(format!("a guard cannot hold a `**{tag}:**` fragment"))
+                .with_hint("a `quint: ..` span makes a guard executable"),
+            "rust" if kind == "law" => refuse("a law cannot hold a Rust fragment".into()),
+            _ if kind == "law" => continue,
+            "rust" | "kernel" if column == "expr" && kind != "invariant" => {
+                refuse(format!("only an invariant can hold a `**{tag}:**` fragment"))
+            }
+            "kernel" if index > 0 => {
+                kernel("a kernel fragment cannot share its cell").with_hint("join formulas with `∧`")
+            }
+            "kernel" => continue,
+            "rust" | "py" | "ts" if earlier.any(|tag| tag == "kernel") => {
+                kernel("a kernel fragment cannot share its cell")
+            }
+            "rust" | "py" | "ts" if index > 0 => refuse("a cell can have only one fragment".into()),
+            "rust" | "py" | "ts" if text.is_empty() => refuse("this fragment is empty".into())
+                .with_hint("the marker and the code go inside the same backticks"),
+            "py" | "ts" => Diagnostic::new(
+                "compile.emission_failure",
+                document.span(tag),
+                format!("`**{tag}:**` is reserved and cannot run"),
+            ),
+            "rust" => match rust::vet(text) {
+                Err(why) if column == "expr" => refusal(document, text, why),
+                _ => continue,
+            },
+            _ => refuse(format!("`**{tag}:**` is not a known marker")).suggesting(tag, ["rust", "kernel"]),
+        });
+    }
+    Ok(())
+}
+
+/// The class of an invariant that has passed [`vet`]; `None` for prose.
+pub fn classify<'t>(document: &Document, cell: &'t str) -> Result<Option<Executable<'t>>> {
+    let check = match (fragments(cell).next(), quint(document, cell)?) {
+        (Some(_), Some(code)) => {
+            return Err(refusal(document, code, "a cell cannot have both a fragment and a `quint:` span"));
+        }
+        (None, Some(code)) => return Ok(Some(Executable::Quint(code))),
+        (Some(("kernel", text)), None) => Some(Check::Kernel(kernel::parse(text, document.span(text))?)),
+        (Some((_, text)), None) => Some(Check::Rust(text.to_owned())),
+        (None, None) => citation(cell).map(Check::Citation),
+    };
+    Ok(check.map(Executable::Other))
+}
+
+fn citation(cell: &str) -> Option<Vec<citation::Term>> {
+    let term = |text: &str| {
+        let positive = text.strip_prefix('¬').map_or(text, str::trim_start);
+        let name = positive.strip_prefix("[[")?.strip_suffix("]]")?.trim();
+        let plain = !name.is_empty() && !name.contains(['[', ']', '`']);
+        plain.then(|| citation::Term { negated: positive.len() < text.len(), name: name.to_owned() })
+    };
+    cell.trim_matches('`').split('∧').map(|text| term(text.trim())).collect()
+}
+
+/// The text of each `[[link]]`.
+pub fn links(mut text: &str) -> impl Iterator<Item = &str> {
+    let next = move || {
+        let (link, rest) = text.split_once("[[")?.1.split_once("]]")?;
+        text = rest;
+        Some(link.trim())
+    };
+    std::iter::from_fn(next).filter(|link| !link.is_empty())
+}

@@ -1,0 +1,207 @@
+//! The structure of a spec file: frontmatter, tables, states and code. The format goes line by line and is not
+//! Markdown-aware, so a Markdown parser would read it differently.
+
+use std::path::Path;
+
+use serde_json::{Map, Value};
+
+use super::{cell, near_miss};
+use crate::error::Diagnostic;
+use crate::source::{Sources, Span};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Section {
+    Constraints,
+    States,
+    Transitions,
+    Variables,
+    Properties,
+}
+
+pub struct Row<'t> {
+    pub section: Section,
+    /// Column names and cells, sorted by name.
+    pub cells: Vec<(&'t str, &'t str)>,
+    pub id: &'t str,
+}
+
+impl<'t> Row<'t> {
+    /// A cell that the row lacks reads as empty.
+    pub fn cell(&self, column: &str) -> &'t str {
+        self.cells.iter().rfind(|cell| cell.0 == column).map_or(&self.id[..0], |cell| cell.1)
+    }
+}
+
+/// Every `&str` in it is a slice of the file, which is how [`Document::span`] finds positions.
+pub struct Document<'t> {
+    pub sources: &'t Sources,
+    pub frontmatter: &'t str,
+    pub id: String,
+    pub kind: String,
+    pub statement: String,
+    pub extra: Map<String, Value>,
+    /// In file order.
+    pub rows: Vec<Row<'t>>,
+    /// The `quint` fences under `## Variables`.
+    pub code: Vec<&'t str>,
+}
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+impl<'t> Document<'t> {
+    pub fn parse(sources: &'t Sources) -> Result<Document<'t>> {
+        let text = sources.text(0);
+        let (id, kind, statement) = Default::default();
+        let mut document =
+            Document { sources, frontmatter: "", id, kind, statement, extra: Map::new(), rows: vec![], code: vec![] };
+        let lines: Vec<_> = text.lines().map(str::trim).skip_while(|line| line.is_empty()).collect();
+        let opening = lines.first().copied().unwrap_or(text);
+        let closing = lines.iter().skip(1).position(|&line| line == "---").filter(|_| opening == "---");
+        let Some(closing) = closing.map(|index| index + 1) else {
+            return Err(document.error(opening, "a spec starts with YAML frontmatter between two `---` lines"));
+        };
+        document.frontmatter = document.between(opening, lines[closing]);
+        document.read_frontmatter(opening)?;
+        document.read_body(&lines[closing + 1..])?;
+        Ok(document)
+    }
+
+    pub fn path(&self) -> &Path {
+        self.sources.path(0)
+    }
+
+    pub fn span(&self, part: &str) -> Span {
+        let start = part.as_ptr() as usize - self.sources.text(0).as_ptr() as usize;
+        Span::new(0, start..start + part.len())
+    }
+
+    pub fn rows(&self, section: Section) -> impl Iterator<Item = &Row<'t>> {
+        self.rows.iter().filter(move |row| row.section == section)
+    }
+
+    pub fn error(&self, at: &str, message: impl Into<String>) -> Diagnostic {
+        Diagnostic::new("parse", self.span(at), message)
+    }
+
+    /// Markers that the format reads as prose, although they were probably meant to run.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        let invariants = self.rows(Section::Constraints).filter(|row| row.cell("kind") == "invariant");
+        invariants.filter_map(|row| Some((row, cell::miswritten_marker(row.cell("expr"))?))).map(|(row, tag)| {
+            let place = self.sources.place(self.span(row.id));
+            format!("{place}: `{}` is read as prose; to have it checked, write `**{tag}:**` exactly", row.id)
+        })
+    }
+
+    fn between(&self, before: &str, after: &str) -> &'t str {
+        &self.sources.text(0)[self.span(before).end as usize..self.span(after).start as usize]
+    }
+
+    fn read_frontmatter(&mut self, opening: &str) -> Result<()> {
+        self.extra = serde_norway::from_str(self.frontmatter).map_err(|error| {
+            let at = error.location().and_then(|at| self.frontmatter.get(at.index()..)).unwrap_or(opening);
+            self.error(at, format!("the frontmatter is not a YAML mapping: {error}"))
+        })?;
+        let mut text = |key: &str| match self.extra.remove(key) {
+            Some(Value::String(text)) if !text.is_empty() => Ok(text),
+            _ => Err(self.error(opening, format!("the frontmatter needs `{key}` with a text as its value"))),
+        };
+        (self.id, self.kind, self.statement) = (text("id")?, text("kind")?, text("statement")?);
+        Ok(())
+    }
+
+    fn read_body(&mut self, lines: &[&'t str]) -> Result<()> {
+        let (mut section, mut columns, mut in_model) = (None, None::<Vec<&str>>, false);
+        let mut next = 0;
+        while let Some(&line) = lines.get(next) {
+            next += 1;
+            let rest = &lines[next..];
+            if line.starts_with('#') {
+                let opened = match line {
+                    "## Constraints" => Some(Section::Constraints),
+                    "## Properties" => Some(Section::Properties),
+                    "## Variables" => Some(Section::Variables),
+                    "### States" => Some(Section::States),
+                    "### Transitions" if in_model => Some(Section::Transitions),
+                    _ => near_miss::heading(self, line, rest).map(|()| None)?,
+                };
+                if line.starts_with("## ") || line.starts_with("### ") {
+                    in_model = line == "## Model" || in_model && opened == Some(Section::States);
+                    (section, columns) = (opened, None);
+                }
+            } else if section == Some(Section::States) {
+                match line.strip_prefix("- ") {
+                    Some(item) => self.rows.push(self.state(item)?),
+                    None => near_miss::state(self, line)?,
+                }
+            } else if let (Some(Section::Variables), Some(fence)) = (section, quint_fence(line)) {
+                let length = rest.iter().position(|line| line.starts_with(fence));
+                let length = length.ok_or_else(|| self.error(line, "this code fence is never closed"))?;
+                self.code.push(self.between(line, rest[length]));
+                next += length + 1;
+            } else if let Some(section) = section {
+                if !line.starts_with('|') {
+                    near_miss::row(self, line, next.checked_sub(2).map(|before| lines[before]), rest)?;
+                } else if !is_rule(line) {
+                    self.table_line(section, line, &mut columns)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn table_line(&mut self, section: Section, line: &'t str, columns: &mut Option<Vec<&'t str>>) -> Result<()> {
+        let cells = split_cells(line);
+        let Some(columns) = columns else {
+            near_miss::columns(self, section, line, &cells)?;
+            *columns = Some(cells);
+            return Ok(());
+        };
+        // A table that merely describes variables is prose.
+        if section == Section::Variables && !columns.contains(&"initial") {
+            return Ok(());
+        }
+        let mut row = Row { section, cells: columns.iter().copied().zip(cells).collect(), id: line };
+        row.cells.sort_by_key(|cell| cell.0);
+        row.id =
+            Some(row.cell("id")).filter(|id| !id.is_empty()).ok_or_else(|| self.error(line, "this row has no id"))?;
+        near_miss::kind(self, &row)?;
+        self.rows.push(row);
+        Ok(())
+    }
+
+    fn state(&self, item: &'t str) -> Result<Row<'t>> {
+        let (word, rest) = item.trim().split_once(char::is_whitespace).unwrap_or((item.trim(), ""));
+        let id = Some(word.trim_matches('`')).filter(|id| !id.is_empty() && !id.contains('`'));
+        let id =
+            id.ok_or_else(|| self.error(item, "a state is written as - `name`, with a space before anything more"))?;
+        let rest = ['(', '—', '-', ':'].iter().fold(rest.trim(), |rest, &sign| rest.trim_start_matches(sign).trim());
+        let announced = rest.strip_prefix("emits:").or(rest.strip_prefix("emits"));
+        let emits = announced.unwrap_or(rest).trim().trim_end_matches(')').trim().trim_matches('`').trim();
+        // A mere description is prose, and must not reach the digest.
+        let emits = (!emits.is_empty() && (announced.is_some() || emits.contains("[["))).then_some(("emits", emits));
+        Ok(Row { section: Section::States, cells: emits.into_iter().chain([("id", id)]).collect(), id })
+    }
+}
+
+/// The fence that closes the block, if this line opens one of Quint.
+pub fn quint_fence(line: &str) -> Option<&str> {
+    let language = line.trim_start_matches(['`', '~']);
+    let fence = &line[..line.len() - language.len()];
+    (fence.len() >= 3 && language.trim().eq_ignore_ascii_case("quint")).then_some(fence)
+}
+
+/// The line between a table's header and its rows.
+pub fn is_rule(line: &str) -> bool {
+    line.contains('-') && line.chars().all(|c| matches!(c, '|' | '-' | ':') || c.is_whitespace())
+}
+
+/// Splits on `|` outside code spans.
+pub fn split_cells(line: &str) -> Vec<&str> {
+    let mut in_code = false;
+    let inner = line.strip_prefix('|').unwrap_or(line);
+    let cells = inner.split_terminator(|c| {
+        in_code ^= c == '`';
+        c == '|' && !in_code
+    });
+    cells.map(str::trim).collect()
+}

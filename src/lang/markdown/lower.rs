@@ -1,0 +1,272 @@
+//! From a document to a spec. Its states, transitions and data become a Quint module, which is checked like any other.
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::cell::{self, Executable};
+use super::document::{Document, Row, Section};
+use super::links;
+use crate::budget::Budget;
+use crate::error::{Diagnostic, Error};
+use crate::lang::quint::ast::{self, Decl, Def, Expr, Name, Qualifier};
+use crate::lang::quint::parser::{self, Parser};
+use crate::lang::quint::workspace::{Target, Workspace};
+use crate::lang::quint::{Unit, claim_check, require_assignments};
+use crate::lang::{Selection, file_stem};
+use crate::model::{self, Kind, Model, NO_DEADLOCK, Op, Program, Value};
+use crate::spec::{Arrow, Check, Diagram, Required, Spec};
+
+/// The variable that holds the current state's id.
+const STATE: &str = "state";
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// The module that a document stands for.
+struct Translation<'t> {
+    workspace: Workspace,
+    diagram: Diagram,
+    variables: Vec<Name>,
+    init: Target,
+    transitions: Vec<Target>,
+    invariants: Vec<(&'t Row<'t>, Claimed)>,
+    unchecked: Vec<String>,
+}
+
+enum Claimed {
+    Quint(Target),
+    Other(Check),
+}
+
+pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<Spec, Error> {
+    let Translation { workspace, diagram, variables, init, transitions, invariants, unchecked } =
+        translate(document).map_err(|error| error.locate(document.sources))?;
+    let mut unit = Unit::link(workspace)?;
+    let declares = |text: &&String| {
+        text.split('=').next().is_some_and(|name| unit.workspace.value(0, name.trim().into()).is_some())
+    };
+    let constants: Vec<_> = selection.constants.iter().filter(declares).cloned().collect();
+    unit.bind(&constants)?;
+    let mut claims: Vec<_> = invariants
+        .into_iter()
+        .map(|(row, claimed)| (row.id.to_owned(), document.span(row.cell("expr")), claimed))
+        .collect();
+    for text in &selection.invariants {
+        for e in unit.argument("--invariant", text, |parser| parser.conjuncts())? {
+            if claims.iter().all(|claim| e.as_name().is_none_or(|name| name.text != claim.0)) {
+                let (span, (id, target)) = (e.span, unit.predicate(Qualifier::Temporal, e));
+                claims.push((id, span, Claimed::Quint(target)));
+            }
+        }
+    }
+    let inductive = unit.inductive(selection)?;
+    let typing = unit.check()?;
+    let mut lowering = unit.lowering(&typing);
+    let build = || {
+        for &name in &variables {
+            unit.workspace.value(0, name.text).map(|target| lowering.var(target, name)).transpose()?;
+        }
+        let init = lowering.def(&init)?;
+        let mut calls = Vec::new();
+        for transition in &transitions {
+            let def = lowering.def(transition)?;
+            calls.push(model::Expr::new(
+                Kind::Call(def, [].into()),
+                lowering.program.defs[def].span,
+                &lowering.program.defs,
+            ));
+        }
+        let mut defs = Vec::new();
+        for (_, _, claimed) in &claims {
+            defs.push(if let Claimed::Quint(target) = claimed { lowering.def(target)? } else { init });
+        }
+        let inductive = inductive.map(|(_, target)| lowering.def(&target)).transpose()?;
+        let mut program = std::mem::take(&mut lowering.program);
+        let span = calls.first().map_or(program.defs[init].span, |call| call.span);
+        let step = program.define("step", model::Expr::op(Op::Any, calls, span));
+        require_assignments(&program, init)?;
+        check_state_names(&program, &diagram)?;
+        let mut model = Model { program, init, step, control: Some(0), claims: Vec::new() };
+        let mut required = Vec::new();
+        for ((id, span, claimed), def) in claims.into_iter().zip(defs) {
+            let check = match claimed {
+                Claimed::Quint(_) => claim_check(&mut model, &id, def)?,
+                Claimed::Other(check) => check,
+            };
+            required.push(Required { id, check, span });
+        }
+        required.extend(selection.deadlock.then(|| Required { id: NO_DEADLOCK.into(), check: Check::State, span }));
+        model.add_built_in_claims(selection.deadlock);
+        Ok((model, required, inductive))
+    };
+    let (model, mut required, inductive) = build().map_err(|error| unit.locate(error))?;
+    unit.check_assumptions(&typing, &lowering, &Budget::default())?;
+    required.sort_by_cached_key(|claim| match claim.check {
+        Check::Citation(_) => (1, claim.id.clone()),
+        Check::Kernel(_) => (2, claim.id.clone()),
+        _ => (0, String::new()),
+    });
+    Ok(Spec {
+        id: document.id.clone(),
+        stem: stem(document),
+        path: document.path().to_owned(),
+        model,
+        required,
+        unchecked,
+        observations: Vec::new(),
+        inductive,
+        candidates: Vec::new(),
+        diagram: Some(diagram),
+        scope: Some(links::scope(document)),
+    })
+}
+
+/// An id is the user's text, and must not steer the path of an output.
+fn stem(document: &Document) -> String {
+    match file_stem(document.path()) {
+        stem if stem == "spec" => document.id.replace(|c: char| !c.is_alphanumeric() && c != '_', "-"),
+        stem => stem,
+    }
+}
+
+fn translate<'t>(document: &'t Document<'t>) -> Result<Translation<'t>> {
+    document.rows.iter().try_for_each(|row| cell::vet(document, row))?;
+    let top = document.span(&document.frontmatter[..0]);
+    let states: Vec<_> = document.rows(Section::States).map(|row| row.id).unique().collect();
+    let Some(&initial) = states.first() else {
+        return Err(Diagnostic::new("empty_model", top, "the spec has no states")
+            .with_hint("list them under `## Model` and `### States`, as - `name`"));
+    };
+    let mut module = ast::Module { name: Name::new("", top), decls: vec![], imports: vec![], implicit_frame: true };
+    let mut variables = vec![Name::new(STATE, top)];
+    module.decls.push(Decl::Var(variables[0], ast::Type::Named(Name::new("str", top), Vec::new())));
+    let mut assignments = vec![on_state("assign", name(document, initial))];
+    for row in document.rows(Section::Variables) {
+        let variable = code(document, row.id, Parser::name)?;
+        module.decls.push(Decl::Var(variable, code(document, row.cell("type"), Parser::ty)?));
+        assignments.push(initialise(variable, code(document, row.cell("initial"), Parser::expr)?));
+        variables.push(variable);
+    }
+    for text in &document.code {
+        parser::parse(document.sources.text(0), document.span(text), |parser| parser.declarations(&mut module))?;
+    }
+    let mut workspace = Workspace::new(document.sources.clone());
+    workspace.add_module(module)?;
+    let init = Def::predicate(Qualifier::Action, Name::new("init", top), Expr::apply("actionAll", assignments, top));
+    let init = workspace.add_anonymous(0, init);
+
+    let positions: FxHashMap<_, _> = states.iter().copied().zip(0..).collect();
+    let (mut arrows, mut transitions) = (Vec::new(), Vec::new());
+    for row in document.rows(Section::Transitions) {
+        let position = |column| {
+            let id = row.cell(column);
+            positions.get(id).copied().ok_or_else(|| {
+                Diagnostic::new(
+                    "invalid_model",
+                    document.span(id),
+                    format!("`{column}` of `{}` is not a listed state", row.id),
+                )
+                .suggesting(id.trim_matches('`'), states.iter().copied())
+            })
+        };
+        let guard = cell::guard(document, row.cell("guard"))?;
+        arrows.push(Arrow {
+            id: row.id.to_owned(),
+            from: position("from")?,
+            to: position("to")?,
+            prose_guard: guard.is_none(),
+        });
+        transitions.push(workspace.add_anonymous(0, transition(document, row, guard)?));
+    }
+
+    let (mut invariants, mut unchecked) = (Vec::new(), Vec::new());
+    let rows = || document.rows(Section::Constraints).filter(|row| row.cell("kind") == "invariant");
+    if let Some(row) = rows().duplicates_by(|row| row.id).next() {
+        return Err(document.error(row.id, format!("two invariants have the id `{}`", row.id)));
+    }
+    for row in rows() {
+        match cell::classify(document, row.cell("expr"))? {
+            None => unchecked.push(row.id.to_owned()),
+            Some(Executable::Other(check)) => invariants.push((row, Claimed::Other(check))),
+            Some(Executable::Quint(text)) => {
+                let def =
+                    Def::predicate(Qualifier::Temporal, name(document, row.id), code(document, text, Parser::expr)?);
+                invariants.push((row, Claimed::Quint(workspace.add_anonymous(0, def))));
+            }
+        }
+    }
+    let diagram = Diagram { states: states.into_iter().map(str::to_owned).collect(), arrows };
+    Ok(Translation { workspace, diagram, variables, init, transitions, invariants, unchecked })
+}
+
+fn name(document: &Document, text: &str) -> Name {
+    Name::new(text, document.span(text))
+}
+
+/// Parses a cell that is all code, with or without backticks.
+fn code<'t, T>(document: &Document<'t>, cell: &str, rule: impl FnOnce(&mut Parser<'t>) -> Result<T>) -> Result<T> {
+    let text = cell.trim_matches('`').trim();
+    let text =
+        if matches!(text, "-" | "—" | "–") { &text[..0] } else { text.strip_prefix("quint:").unwrap_or(text) };
+    parser::parse(document.sources.text(0), document.span(text), rule)
+}
+
+/// `state == "id"` or `state' = "id"`.
+fn on_state(operator: &str, id: Name) -> Expr {
+    Expr::apply(operator, vec![Expr::name(Name::new(STATE, id.span)), Expr::label(id)], id.span)
+}
+
+fn initialise(variable: Name, value: Expr) -> Expr {
+    let assign = |value: Expr| Expr::apply("assign", vec![Expr::name(variable), value], variable.span);
+    if !matches!(&value.kind, ast::Kind::Apply(operator, _) if operator.text == "oneOf") {
+        return assign(value);
+    }
+    let picked = Name::new(&format!("initial {}", variable.text), variable.span);
+    let span = value.span;
+    Expr { span, ..Expr::after(Def::new(Qualifier::Nondet, picked, value), assign(Expr::name(picked))) }
+}
+
+fn transition(document: &Document, row: &Row, guard: Option<&str>) -> Result<Def> {
+    let id = name(document, row.id);
+    let mut conjuncts = Vec::new();
+    if let Some(guard) = guard {
+        // Under `and`, an assignment in the guard is refused.
+        conjuncts.push(Expr::apply("and", vec![code(document, guard, Parser::expr)?], document.span(guard)));
+    }
+    conjuncts.push(on_state("assign", name(document, row.cell("to"))));
+    conjuncts.extend(code(document, row.cell("effect"), Parser::conjuncts)?);
+    let inputs = code(document, row.cell("inputs"), Parser::inputs)?.into_iter();
+    let body = inputs.rfold(Expr::apply("actionAll", conjuncts, id.span), |body, input| Expr {
+        span: id.span,
+        ..Expr::after(input, body)
+    });
+    let from = on_state("eq", name(document, row.cell("from")));
+    Ok(Def::predicate(Qualifier::Action, id, Expr::apply("actionAll", vec![from, body], id.span)))
+}
+
+/// A misspelt id in `state != "jamed"` would make the claim hold for the wrong reason.
+fn check_state_names(program: &Program, diagram: &Diagram) -> Result<()> {
+    let known: rustc_hash::FxHashSet<_> = diagram.states.iter().map(String::as_str).collect();
+    let mut compared = Vec::new();
+    for def in &program.defs {
+        def.body.walk(&mut |e| {
+            if let Kind::Op(Op::Eq | Op::Neq | Op::In | Op::Contains, args) = &e.kind
+                && args.iter().any(|arg| matches!(arg.kind, Kind::Var(0)))
+            {
+                compared.extend(args);
+            }
+        });
+    }
+    while let Some(e) = compared.pop() {
+        match &e.kind {
+            Kind::Op(Op::Set | Op::Union, items) => compared.extend(items),
+            Kind::Call(def, args) if args.is_empty() => compared.push(&program.defs[*def].body),
+            Kind::Const(Value::Str(id)) if !known.contains(id.as_str()) => {
+                return Err(
+                    Diagnostic::new("invalid_model", e.span, format!("there is no state `{id}`")).suggesting(id, known)
+                );
+            }
+            _ => {}
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,71 @@
+//! Specodelic Markdown.
+
+mod cell;
+mod document;
+mod kernel;
+mod links;
+mod lower;
+mod near_miss;
+
+use rayon::prelude::*;
+
+use self::document::Document;
+use super::{Input, InputSet, Selection, first_clash};
+use crate::error::Error;
+use crate::source::{self, Sources};
+use crate::spec::Check;
+
+/// Reads Markdown files as one corpus.
+pub fn load(inputs: &[Input], selection: &Selection) -> Result<InputSet, Error> {
+    let mut set = InputSet::default();
+    let files: Vec<_> = inputs.par_iter().map(read).collect();
+    let mut sources = Vec::new();
+    for (input, file) in inputs.iter().zip(files) {
+        match file {
+            Ok(Some(file)) => sources.push(file),
+            Ok(None) => set.warnings.push(format!("skipped {}: it is not a spec", input.path.display())),
+            Err(error) => set.errors.push(error),
+        }
+    }
+    let parsed: Vec<_> = sources.par_iter().map(|file| Document::parse(file).map_err(|e| e.locate(file))).collect();
+    let documents: Vec<_> =
+        parsed.into_iter().filter_map(|parsed| parsed.map_err(|e| set.errors.push(e)).ok()).collect();
+    if let Some((a, b)) = first_clash(&documents, |document| document.id.clone()) {
+        let message = format!("{} and {} both have the id `{}`", a.path().display(), b.path().display(), a.id);
+        return Err(Error::new("duplicate_corpus_identity", message)
+            .with_hint("rename one of them, or name each file only once"));
+    }
+    let all_read = set.errors.is_empty();
+    let lowered: Vec<_> = documents.par_iter().map(|document| lower::spec(document, selection)).collect();
+    for (document, spec) in documents.iter().zip(lowered) {
+        set.warnings.extend(document.warnings());
+        match spec {
+            Ok(spec) => set.specs.push(spec),
+            Err(error) => {
+                set.errors.push(error);
+                set.failed_scope.push(links::scope(document));
+            }
+        }
+    }
+    let needs_rows =
+        set.specs.iter().flat_map(|spec| &spec.required).any(|claim| matches!(claim.check, Check::Kernel(_)));
+    set.rows = (all_read && needs_rows).then(|| links::instance(&documents));
+    Ok(set)
+}
+
+/// `None` for a file in a folder that does not look like a spec.
+fn read(input: &Input) -> Result<Option<Sources>, Error> {
+    let text = match source::read(&input.path) {
+        Ok(text) => text,
+        Err(_)
+            if !input.named
+                && source::opening(&input.path).is_some_and(|text| !text.trim_start().starts_with("---")) =>
+        {
+            return Ok(None);
+        }
+        Err(error) => return Err(error),
+    };
+    let mut sources = Sources::default();
+    sources.add(&input.path, text);
+    Ok((input.named || near_miss::looks_like_spec(sources.text(0))).then_some(sources))
+}

@@ -1,0 +1,106 @@
+//! Slips that the format would pass over in silence, leaving a spec without some of its claims or transitions.
+
+use super::document::{Document, Row, Section, is_rule, quint_fence, split_cells};
+use crate::error::{Diagnostic, nearest};
+
+type Result = std::result::Result<(), Diagnostic>;
+
+const HEADINGS: [&str; 5] = ["## Constraints", "### States", "### Transitions", "## Variables", "## Properties"];
+
+/// Whether a file that turns up in a folder is meant as a spec, however broken.
+pub fn looks_like_spec(text: &str) -> bool {
+    let mut fenced = false;
+    let outside_code = text.lines().map(str::trim).filter(|line| {
+        fenced ^= line.starts_with("```");
+        !fenced
+    });
+    let headings = outside_code.filter(|line| HEADINGS[..3].contains(line)).count();
+    let Some(rest) = text.trim_start().strip_prefix("---") else { return headings >= 3 };
+    let frontmatter = rest.lines().map(str::trim).take_while(|&line| line != "---");
+    let keys = frontmatter.filter_map(|line| nearest(line.split(':').next()?.trim(), ["id", "kind", "statement"]));
+    headings > 0 || keys.count() >= 2
+}
+
+/// `line` starts with `#` but opens no section.
+pub fn heading(document: &Document, line: &str, rest: &[&str]) -> Result {
+    let title = |heading: &'static str| heading.trim_start_matches(['#', ' ']);
+    let Some(meant) = nearest(line.trim_matches(|c: char| !c.is_alphabetic()), HEADINGS.map(title)) else {
+        return Ok(());
+    };
+    let mut content = rest.iter().take_while(|line| !line.starts_with('#'));
+    let has_ids = |line: &str| split_cells(line).iter().any(|column| column.eq_ignore_ascii_case("id"));
+    let hides_something = match meant {
+        "States" => document.rows(Section::States).next().is_none() && content.any(|line| line.starts_with("- `")),
+        _ => content
+            .any(|line| line.starts_with('|') && has_ids(line) || meant == "Variables" && quint_fence(line).is_some()),
+    };
+    if !hides_something {
+        return Ok(());
+    }
+    let hint = match HEADINGS.iter().find(|heading| title(heading) == meant) {
+        Some(&exact) if exact != line => format!("write exactly `{exact}`"),
+        _ => "it has to follow `## Model` and its `### States`, with no other heading in between".to_owned(),
+    };
+    Err(document.error(line, "this heading opens no section, so what follows it would be ignored").with_hint(hint))
+}
+
+pub fn columns(document: &Document, section: Section, line: &str, names: &[&str]) -> Result {
+    let (needed, optional): (&[&str], &[&str]) = match section {
+        Section::Constraints => {
+            (&["id", "kind", "expr"], &["traces_to", "supersedes", "satisfies", "observes", "uses"])
+        }
+        Section::Transitions => (&["id", "from", "to"], &["guard", "inputs", "effect"]),
+        Section::Variables if names.iter().any(|name| nearest(name, ["initial", "init"]).is_some()) => {
+            (&["id", "type", "initial"], &[])
+        }
+        Section::Variables | Section::States => return Ok(()),
+        Section::Properties => (&["id"], &["kind", "derives_from"]),
+    };
+    let absent = || needed.iter().chain(optional).copied().filter(|column| !names.contains(column));
+    for (index, &name) in names.iter().enumerate() {
+        let known = needed.contains(&name) || optional.contains(&name);
+        if known && names[..index].contains(&name) {
+            return Err(document.error(name, format!("the column `{name}` appears twice")));
+        }
+        if let Some(meant) = nearest(name.trim_matches(['`', '*']), absent()).filter(|_| !known) {
+            return Err(document
+                .error(name, format!("the column `{name}` would be ignored"))
+                .with_hint(format!("write exactly `{meant}`")));
+        }
+    }
+    match absent().find(|column| needed.contains(column)) {
+        Some(column) => Err(document.error(line, format!("this table needs a column `{column}`"))),
+        None => Ok(()),
+    }
+}
+
+pub fn kind(document: &Document, row: &Row) -> Result {
+    let kind = row.cell("kind");
+    let slip = kind.is_empty() || nearest(kind.trim_matches(['`', '*', '_']), ["invariant"]).is_some();
+    if row.section == Section::Constraints && kind != "invariant" && slip {
+        let message = format!("`{}` has no known kind, so it would not be checked", row.id);
+        return Err(document
+            .error(if kind.is_empty() { row.id } else { kind }, message)
+            .with_hint("write exactly `invariant`"));
+    }
+    Ok(())
+}
+
+/// `line` stands in an open table but does not start with `|`.
+pub fn row(document: &Document, line: &str, before: Option<&str>, rest: &[&str]) -> Result {
+    let in_table = before.is_some_and(|line| line.starts_with('|'))
+        || rest.first().is_some_and(|line| line.contains('|') && is_rule(line));
+    if in_table && split_cells(line).len() >= 3 {
+        return Err(document.error(line, "this row would be ignored").with_hint("start every row of a table with `|`"));
+    }
+    Ok(())
+}
+
+/// `line` stands under `### States` but does not start with `- `.
+pub fn state(document: &Document, line: &str) -> Result {
+    let item = line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['*', '+', '-', '.']);
+    if item.is_some_and(|item| item.trim_start().starts_with('`')) {
+        return Err(document.error(line, "this state would be ignored").with_hint("start each state with `- `"));
+    }
+    Ok(())
+}

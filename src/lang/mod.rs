@@ -1,0 +1,127 @@
+//! The front ends: from files and folders to specs.
+
+pub mod markdown;
+pub mod quint;
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use crate::budget::Budget;
+use crate::claims::kernel;
+use crate::error::Error;
+use crate::spec::Spec;
+
+/// What to check in a spec. The fields have the meaning of the command line's flags.
+#[derive(Clone, Debug, Default)]
+pub struct Selection {
+    pub main: Option<String>,
+    pub init: Option<String>,
+    pub step: Option<String>,
+    /// Names or expressions. If there are any, they replace the invariants that a Quint module declares.
+    pub invariants: Vec<String>,
+    /// `NAME=EXPR`.
+    pub constants: Vec<String>,
+    pub deadlock: bool,
+    /// A predicate to try as an inductive invariant.
+    pub inductive: Option<String>,
+}
+
+/// Files that are checked together.
+#[derive(Default)]
+pub struct InputSet {
+    pub specs: Vec<Spec>,
+    /// Files that look like specs but cannot be checked.
+    pub errors: Vec<Error>,
+    pub warnings: Vec<String>,
+    /// The parts of the scope digest that belong to Markdown files among the `errors`.
+    pub failed_scope: Vec<serde_json::Map<String, serde_json::Value>>,
+    /// The rows and links of all Markdown specs. `None` if a file could not be read, so that they are not all known.
+    pub rows: Option<kernel::Instance>,
+}
+
+/// A file to read, and whether the user named it or it was found in a folder.
+pub struct Input {
+    pub path: PathBuf,
+    pub named: bool,
+}
+
+impl Input {
+    pub fn is_quint(&self) -> bool {
+        has_extension(&self.path, "qnt")
+    }
+}
+
+fn has_extension(path: &Path, extension: &str) -> bool {
+    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
+}
+
+/// The files that these paths stand for, in order.
+pub fn discover(paths: &[PathBuf]) -> Result<Vec<Input>, Error> {
+    let mut inputs = Vec::new();
+    let skipped = |entry: &walkdir::DirEntry| {
+        let name = entry.file_name().to_string_lossy();
+        entry.depth() > 0
+            && entry.file_type().is_dir()
+            && (name.starts_with('.') || name == "target" || name == "node_modules")
+    };
+    for root in paths {
+        for entry in
+            walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(|e| !skipped(e))
+        {
+            let (path, named) = match entry {
+                Ok(entry) if entry.file_type().is_dir() => continue,
+                Ok(entry) => (entry.path().to_owned(), entry.depth() == 0),
+                Err(error) if error.loop_ancestor().is_some() => continue,
+                // A dangling link is passed on, and matters only if it is named like a spec.
+                Err(error) => match error.path().filter(|path| error.depth() > 0 && path.is_symlink()) {
+                    Some(link) => (link.to_owned(), false),
+                    None => return Err(Error::new("unreadable_file", error.to_string())),
+                },
+            };
+            let is_spec = has_extension(&path, "md") || has_extension(&path, "qnt");
+            if named && !is_spec {
+                return Err(Error::new("no_specs", format!("{} is neither a .md nor a .qnt file", path.display())));
+            }
+            if is_spec && !path.to_string_lossy().ends_with(".checklist.md") {
+                inputs.push(Input { path, named });
+            }
+        }
+    }
+    Ok(inputs)
+}
+
+/// Reads an input set. An `Err` refuses the whole of it; what concerns one file is in [`InputSet::errors`].
+pub fn load(paths: &[PathBuf], selection: &Selection, budget: &Budget) -> Result<InputSet, Error> {
+    let (quint, markdown): (Vec<_>, Vec<_>) = discover(paths)?.into_iter().partition(Input::is_quint);
+    let mut set = markdown::load(&markdown, selection)?;
+    let loaded: Vec<_> = quint.par_iter().map(|input| quint::load(input, selection, budget)).collect();
+    for (input, loaded) in quint.iter().zip(loaded) {
+        match loaded {
+            Ok(Some(spec)) => set.specs.push(spec),
+            Ok(None) => set.warnings.push(format!("skipped {}: it has no `init` and `step`", input.path.display())),
+            Err(error) => set.errors.push(error),
+        }
+    }
+    if set.specs.is_empty() && set.errors.is_empty() {
+        let paths = paths.iter().map(|path| path.display()).join(", ");
+        return Err(Error::new("no_specs", format!("there is no spec in {paths}")));
+    }
+    // Some file systems ignore case.
+    if let Some((a, b)) = first_clash(&set.specs, |spec| spec.stem.to_lowercase()) {
+        let message = format!("{} and {} would both write `{}.check.json`", a.path.display(), b.path.display(), a.stem);
+        return Err(Error::new("duplicate_stem", message).with_hint("rename one, or check them into different folders"));
+    }
+    Ok(set)
+}
+
+/// The first two items with the same key.
+fn first_clash<T, K: std::hash::Hash + Eq>(items: &[T], key: impl Fn(&T) -> K) -> Option<(&T, &T)> {
+    let mut seen = rustc_hash::FxHashMap::default();
+    items.iter().find_map(|item| Some((seen.insert(key(item), item)?, item)))
+}
+
+fn file_stem(path: &Path) -> String {
+    path.file_stem().unwrap_or_default().to_string_lossy().into_owned()
+}

@@ -1,0 +1,185 @@
+//! A Quint file as a spec: its `init`, its `step` and the claims to check.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+
+use super::ast::Qualifier;
+use super::infer::Typing;
+use super::unit::Unit;
+use super::workspace::Target;
+use crate::budget::Budget;
+use crate::error::{Diagnostic, Error};
+use crate::lang::{Input, Selection, file_stem};
+use crate::model::{Claim, DefId, Expr, Kind, Level, Model, NO_DEADLOCK, Op, Program, Property, VarId};
+use crate::spec::{Check, Required, Spec};
+
+/// `None` for a library that was merely found in a folder.
+pub fn load(input: &Input, selection: &Selection, budget: &Budget) -> Result<Option<Spec>, Error> {
+    let mut unit = Unit::read(&input.path)?;
+    let names = [selection.init.as_deref().unwrap_or("init"), selection.step.as_deref().unwrap_or("step")];
+    let workspace = &unit.workspace;
+    let is_machine = |module| names.iter().any(|&name| workspace.value(module, name.into()).is_some());
+    if !input.named && !(0..workspace.modules.len()).any(is_machine) {
+        return unit.check().map(|_| None);
+    }
+    unit.select(selection)?;
+    let (init, step) = (action(&mut unit, "init", names[0])?, action(&mut unit, "step", names[1])?);
+    let mut invariants = Vec::new();
+    for text in &selection.invariants {
+        for e in unit.argument("--invariant", text, |parser| parser.conjuncts())? {
+            invariants.push(unit.predicate(Qualifier::Temporal, e));
+        }
+    }
+    if invariants.is_empty() {
+        invariants = declared(&unit, |qualifier| qualifier == Qualifier::Invariant);
+    }
+    let inductive = unit.inductive(selection)?;
+    if invariants.is_empty() {
+        invariants.extend(inductive.clone());
+    }
+    let typing = unit.check()?;
+    let spec = lower(&unit, &typing, [init, step], invariants, inductive, selection.deadlock, budget)?;
+    Ok(Some(Spec { stem: file_stem(&input.path), path: input.path.clone(), ..spec }))
+}
+
+fn action(unit: &mut Unit, role: &str, text: &str) -> Result<Target, Error> {
+    let e = unit.argument(&format!("--{role}"), text, |parser| parser.expr())?;
+    if text == role && unit.workspace.value(unit.main, role.into()).is_none() {
+        let module = unit.workspace.modules[unit.main].name;
+        let actions =
+            declared(unit, |qualifier| qualifier == Qualifier::Action).into_iter().map(|action| action.0).join(", ");
+        let hint = match actions.as_str() {
+            "" => "choose another module with `--main`".to_owned(),
+            _ => format!("name the action with `--{role}`: {actions}"),
+        };
+        let message = format!("`{}` has no action `{role}`", module.text);
+        return Err(unit.locate(Diagnostic::new("name", module.span, message).with_hint(hint)));
+    }
+    Ok(unit.predicate(Qualifier::Action, e).1)
+}
+
+/// The definitions without parameters that the main module has under their own names.
+fn declared(unit: &Unit, wanted: impl Fn(Qualifier) -> bool) -> Vec<(String, Target)> {
+    let visible = unit.workspace.values(unit.main).into_iter().filter(|(name, target)| {
+        let def = unit.workspace.def(target.decl);
+        def.is_some_and(|def| wanted(def.qualifier) && def.params.is_empty() && def.name.text == *name)
+    });
+    visible.map(|(name, target)| (name.to_string(), target.clone())).collect()
+}
+
+fn lower(
+    unit: &Unit,
+    typing: &Typing,
+    actions: [Target; 2],
+    invariants: Vec<(String, Target)>,
+    inductive: Option<(String, Target)>,
+    deadlock: bool,
+    budget: &Budget,
+) -> Result<Spec, Error> {
+    let mut lowering = unit.lowering(typing);
+    let mut lower = |target: &Target| {
+        let name = unit.workspace.def(target.decl).map(|def| def.name).filter(|_| !typing.is_boolean(target.decl));
+        let lowered = match name {
+            Some(name) => Err(Diagnostic::new(
+                "type",
+                name.span,
+                format!("`{}` has to be a Boolean without parameters", name.text),
+            )),
+            None => lowering.def(target),
+        };
+        lowered.map_err(|error| unit.locate(error))
+    };
+    let (init, step) = (lower(&actions[0])?, lower(&actions[1])?);
+    let mut all = |named: Vec<(String, Target)>| {
+        let named = named.into_iter().unique_by(|(id, _)| id.clone());
+        named.map(|(id, target)| Ok((id, lower(&target)?))).collect::<Result<Vec<_>, Error>>()
+    };
+    let invariants = all(invariants)?;
+    let observations = all(declared(unit, |qualifier| qualifier == Qualifier::Observation))?;
+    let inductive = all(Vec::from_iter(inductive))?.pop().map(|(_, def)| def);
+    unit.check_assumptions(typing, &lowering, budget)?;
+
+    let mut model = Model { program: lowering.program, init, step, control: None, claims: Vec::new() };
+    [init, step]
+        .into_iter()
+        .try_for_each(|def| require_assignments(&model.program, def))
+        .map_err(|e| unit.locate(e))?;
+    let mut required = Vec::new();
+    for (id, def) in invariants {
+        let span = model.program.defs[def].span;
+        required.push(Required { check: claim_check(&mut model, &id, def).map_err(|e| unit.locate(e))?, id, span });
+    }
+    if deadlock {
+        required.push(Required { id: NO_DEADLOCK.into(), check: Check::State, span: model.program.defs[step].span });
+    }
+    model.add_built_in_claims(deadlock);
+    let mut candidates = declared(unit, |qualifier| matches!(qualifier, Qualifier::Val | Qualifier::Def));
+    candidates
+        .retain(|(name, target)| required.is_empty() && typing.is_boolean(target.decl) && !name.ends_with("Test"));
+    Ok(Spec {
+        id: unit.workspace.modules[unit.main].name.text.to_string(),
+        stem: String::new(),
+        path: Default::default(),
+        model,
+        required,
+        unchecked: Vec::new(),
+        observations,
+        inductive,
+        candidates: candidates.into_iter().map(|candidate| candidate.0).collect(),
+        diagram: None,
+        scope: None,
+    })
+}
+
+/// How the claim that `def` holds is decided. One about single states is added to the model.
+pub fn claim_check(model: &mut Model, id: &str, def: DefId) -> Result<Check, Diagnostic> {
+    let span = model.program.defs[def].span;
+    if [NO_DEADLOCK, crate::model::WELL_DEFINED].contains(&id) {
+        return Err(
+            Diagnostic::new("name", span, format!("`{id}` is the name of a built-in claim")).with_hint("rename it")
+        );
+    }
+    match model.program.defs[def].body.level {
+        Level::Temporal => Ok(Check::Temporal(def)),
+        Level::Action => {
+            Err(Diagnostic::new("mode", span, format!("`{id}` assigns or chooses, so it is no invariant")))
+        }
+        Level::Constant | Level::State => {
+            model.claims.push(Claim { id: id.into(), property: Property::Invariant(def), span });
+            Ok(Check::State)
+        }
+    }
+}
+
+/// Refuses an action that can be taken without giving every variable a value.
+pub fn require_assignments(program: &Program, action: DefId) -> Result<(), Diagnostic> {
+    let mut by_def = Vec::new();
+    for def in &program.defs[..=action] {
+        let assigned = always_assigned(&def.body, &by_def);
+        by_def.push(assigned);
+    }
+    let missing = program.vars.iter().enumerate().filter(|(var, _)| !by_def[action].contains(var));
+    let (missing, def) = (missing.map(|(_, var)| format!("`{}`", var.name)).join(", "), &program.defs[action]);
+    if missing.is_empty() {
+        return Ok(());
+    }
+    Err(Diagnostic::new("mode", def.span, format!("`{}` does not assign {missing}", def.name))
+        .with_hint("every variable needs a value; in a step, `x' = x` keeps it"))
+}
+
+fn always_assigned(e: &Expr, by_def: &[BTreeSet<VarId>]) -> BTreeSet<VarId> {
+    let inner = |e: &Expr| always_assigned(e, by_def);
+    let in_all =
+        |branches: &mut dyn Iterator<Item = &Expr>| branches.map(inner).reduce(|a, b| &a & &b).unwrap_or_default();
+    match &e.kind {
+        Kind::Assign(var, _) => [*var].into(),
+        Kind::Call(def, _) => by_def[*def].clone(),
+        Kind::Let { body, .. } | Kind::Pick { body, .. } => inner(body),
+        Kind::Op(Op::All, conjuncts) => conjuncts.iter().flat_map(inner).collect(),
+        Kind::Op(Op::Any, branches) => in_all(&mut branches.iter()),
+        Kind::Op(Op::Ite, parts) => in_all(&mut parts[1..].iter()),
+        Kind::Match(_, arms) => in_all(&mut arms.iter().map(|arm| &arm.body)),
+        _ => BTreeSet::new(),
+    }
+}

@@ -1,0 +1,151 @@
+//! One spec's modules on their way to a model: the main module, what the command line adds, and the assumptions.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use itertools::Itertools;
+
+use super::ast::{Decl, Def, Expr, Qualifier};
+use super::infer::{self, Typing};
+use super::lower::Lowering;
+use super::modes;
+use super::parser::{self, Parser};
+use super::workspace::{Instance, InstanceId, ModuleId, Target, Workspace};
+use crate::budget::Budget;
+use crate::error::{Diagnostic, Error};
+use crate::eval::{Evaluator, Halt};
+use crate::lang::{Selection, file_stem};
+use crate::model::{Level, Value};
+use crate::source::{self, Sources};
+
+pub struct Unit {
+    pub workspace: Workspace,
+    pub main: ModuleId,
+    /// Binds the constants that the command line gives.
+    root: Option<InstanceId>,
+}
+
+impl Unit {
+    /// Carries out the imports. The first module is the main one until [`Unit::select`] says otherwise.
+    pub fn link(workspace: Workspace) -> Result<Unit, Error> {
+        let mut unit = Unit { workspace, main: 0, root: None };
+        unit.workspace.link().map_err(|error| unit.locate(error))?;
+        Ok(unit)
+    }
+
+    pub fn read(path: &Path) -> Result<Unit, Error> {
+        let mut workspace = Workspace::new(Sources::default());
+        let file = workspace.sources.add(path, source::read(path)?);
+        workspace.add_file(file).map_err(|error| error.locate(&workspace.sources))?;
+        Unit::link(workspace)
+    }
+
+    pub fn locate(&self, diagnostic: Diagnostic) -> Error {
+        diagnostic.locate(&self.workspace.sources)
+    }
+
+    /// Chooses the main module and binds its constants.
+    pub fn select(&mut self, selection: &Selection) -> Result<(), Error> {
+        let modules = &self.workspace.modules;
+        let path = self.workspace.sources.path(0);
+        let wanted = selection.main.clone().unwrap_or_else(|| file_stem(path));
+        let own = modules.iter().filter(|module| module.name.span.file == 0);
+        self.main = match modules.iter().position(|module| module.name.text == wanted) {
+            Some(main) => main,
+            None if selection.main.is_none() && own.clone().count() == 1 => 0,
+            None => {
+                let names = own.map(|module| module.name.text).join(", ");
+                return Err(Error::new("no_main_module", format!("{} has no module `{wanted}`", path.display()))
+                    .with_hint(format!("choose one with `--main`: {names}")));
+            }
+        };
+        self.bind(&selection.constants)
+    }
+
+    pub fn bind(&mut self, constants: &[String]) -> Result<(), Error> {
+        let mut overrides = Vec::new();
+        for text in constants {
+            let (name, value) = self.argument("--const", text, |parser| parser.binding())?;
+            overrides.push((self.workspace.constant(self.main, name).map_err(|error| self.locate(error))?, value));
+            if overrides.last().is_some_and(|(constant, _)| self.workspace.is_bound(constant)) {
+                let message = format!("`{}` is already bound by an import", name.text);
+                return Err(self
+                    .locate(Diagnostic::new("name", name.span, message))
+                    .with_hint("name the module that declares it with `--main`"));
+            }
+        }
+        self.root = Some(self.workspace.instances.len());
+        self.workspace.instances.push(Instance { name: "".into(), importer: self.main, overrides });
+        Ok(())
+    }
+
+    /// Parses the value of a command-line flag.
+    pub fn argument<T>(
+        &mut self,
+        flag: &str,
+        text: &str,
+        rule: impl FnOnce(&mut Parser) -> Result<T, Diagnostic>,
+    ) -> Result<T, Error> {
+        let sources = &mut self.workspace.sources;
+        let file = sources.add(flag, text);
+        parser::parse(sources.text(file), sources.whole(file), rule).map_err(|error| error.locate(sources))
+    }
+
+    /// The definition that an expression names, or else a new one for it.
+    pub fn predicate(&mut self, qualifier: Qualifier, e: Expr) -> (String, Target) {
+        let text = self.workspace.sources.text(e.span.file)[e.span.range()].to_owned();
+        let named = e.as_name().and_then(|name| self.workspace.value(self.main, name.text));
+        if let Some(target) = named.filter(|target| self.workspace.def(target.decl).is_some()) {
+            return (text, target.clone());
+        }
+        let def = Def::predicate(qualifier, super::ast::Name::new(&text, e.span), e);
+        (text, self.workspace.add_anonymous(self.main, def))
+    }
+
+    /// The predicate that `--inductive-invariant` gives.
+    pub fn inductive(&mut self, selection: &Selection) -> Result<Option<(String, Target)>, Error> {
+        let Some(text) = &selection.inductive else { return Ok(None) };
+        let e = self.argument("--inductive-invariant", text, |parser| parser.expr())?;
+        let def = Def::predicate(Qualifier::Val, super::ast::Name::new(text, e.span), e);
+        Ok(Some((text.clone(), self.workspace.add_anonymous(self.main, def))))
+    }
+
+    pub fn check(&self) -> Result<Typing, Error> {
+        let typing = infer::infer(&self.workspace).and_then(|typing| modes::check(&self.workspace).map(|()| typing));
+        typing.map_err(|error| self.locate(error))
+    }
+
+    pub fn lowering<'w>(&'w self, typing: &'w Typing) -> Lowering<'w> {
+        Lowering::new(&self.workspace, typing, self.main, self.root)
+    }
+
+    /// Evaluates the `assume`s of every module instance that `lowered` draws on.
+    pub fn check_assumptions(&self, typing: &Typing, lowered: &Lowering, budget: &Budget) -> Result<(), Error> {
+        let mut todo: Vec<_> = lowered.used.iter().cloned().chain([(self.main, Vec::new())]).collect();
+        let mut instances = BTreeSet::new();
+        while let Some((module, path)) = todo.pop() {
+            if instances.insert((module, path.clone())) {
+                todo.extend(self.workspace.modules[module].uses.iter().map(|&used| (used, path.clone())));
+            }
+        }
+        for (decl, (module, declared)) in self.workspace.decls.iter().enumerate() {
+            let Decl::Assume(assumption) = declared else { continue };
+            for (_, path) in instances.iter().filter(|instance| instance.0 == *module) {
+                let mut lowering = self.lowering(typing);
+                // An assumption about constants that nothing binds or reads constrains nothing.
+                let Ok(def) = lowering.def(&Target { decl, path: path.clone() }) else { continue };
+                if lowering.program.defs[def].body.level != Level::Constant {
+                    continue;
+                }
+                let why = match Evaluator::new(&lowering.program, budget).evaluate(def).map_err(|halt| *halt) {
+                    Ok(Value::Bool(false)) => "is false".to_owned(),
+                    Err(Halt::Error(_, why)) => format!("fails: {why}"),
+                    _ => continue,
+                };
+                let message = format!("this assumption {why} for the given constants");
+                return Err(self.locate(Diagnostic::new("false_assumption", assumption.body.span, message)));
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,38 @@
+//! A model checker for state machines written in Specodelic Markdown or Quint.
+//!
+//! ```
+//! use specodelic::{Options, Outcome};
+//!
+//! let run = specodelic::check(&["fixtures/data/wallet.md".into()], &Options::default())?;
+//! let report = &run.checked[0].report;
+//! assert_eq!(report.outcome, Outcome::CounterexampleFound);
+//! assert_eq!(report.violated_invariant_id.as_deref(), Some("covered"));
+//! # Ok::<(), specodelic::Error>(())
+//! ```
+//!
+//! What is re-exported here is the stable interface. The modules are public for tests and benchmarks.
+
+pub mod budget;
+mod check;
+pub mod circuit;
+pub mod claims;
+pub mod engine;
+pub mod error;
+pub mod eval;
+pub mod export;
+pub mod files;
+pub mod lang;
+pub mod model;
+mod process;
+pub mod report;
+pub mod solver;
+pub mod source;
+pub mod spec;
+pub mod testing;
+
+pub use check::{Checked, Options, Run, check, explore};
+pub use claims::Status;
+pub use engine::{Engine, Guarantee, Limits};
+pub use error::Error;
+pub use lang::Selection;
+pub use report::{Outcome, Report, gate::gate};

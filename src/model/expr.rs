@@ -1,0 +1,171 @@
+//! Expressions of the model.
+
+use std::sync::Arc;
+
+use ustr::Ustr;
+
+use super::{Def, DefId, Type, Value, VarId};
+use crate::source::Span;
+
+/// An index into the locals of the enclosing definition.
+pub type Slot = usize;
+
+/// What an expression depends on, besides its locals.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Level {
+    Constant,
+    State,
+    /// Assigns or chooses.
+    Action,
+    /// Speaks of several states.
+    Temporal,
+}
+
+#[derive(Clone, Debug)]
+pub struct Expr {
+    pub kind: Kind,
+    pub level: Level,
+    /// How deep evaluation recurses, through calls too.
+    pub depth: u16,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug)]
+pub enum Kind {
+    Const(Value),
+    Var(VarId),
+    Local(Slot),
+    /// A use of a lazy [`Kind::Let`], which is evaluated at its first use.
+    Lazy(Slot, Arc<Expr>),
+    /// Arguments are evaluated before the call.
+    Call(DefId, Box<[Expr]>),
+    Op(Op, Box<[Expr]>),
+    /// Fields are sorted by name.
+    Record(Box<[(Ustr, Expr)]>),
+    Field(Box<Expr>, Ustr),
+    With(Box<Expr>, Ustr, Box<Expr>),
+    /// Counted from 0.
+    Item(Box<Expr>, usize),
+    Variant(Ustr, Box<Expr>),
+    Match(Box<Expr>, Box<[Arm]>),
+    Let {
+        slot: Slot,
+        value: Arc<Expr>,
+        lazy: bool,
+        body: Box<Expr>,
+    },
+    /// A built-in that takes an operator. Its body sees the element in `item` and, in a fold, the result so far in `acc`.
+    Bind {
+        binder: Binder,
+        args: Box<[Expr]>,
+        item: Slot,
+        acc: Slot,
+        body: Box<Expr>,
+    },
+    /// The set of all values of a type whose collections have at most so many elements.
+    Values(Type, Box<Expr>),
+    Assign(VarId, Box<Expr>),
+    Pick {
+        slot: Slot,
+        set: Box<Expr>,
+        body: Box<Expr>,
+    },
+}
+
+#[derive(Clone, Debug)]
+pub struct Arm {
+    /// `None` matches every tag.
+    pub tag: Option<Ustr>,
+    pub payload: Slot,
+    pub body: Expr,
+}
+
+/// Built-in operators, under Quint's names and with its meaning.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[rustfmt::skip]
+pub enum Op {
+    Eq, Neq, Not, Iff, And, Or, Implies, Ite,
+    Add, Sub, Mul, Div, Mod, Pow, Neg, Lt, Le, Gt, Ge,
+    Set, To, Contains, In, Subseteq, Union, Intersect, Exclude, Size, IsFinite, Flatten, Powerset, Tuples,
+    AllLists, AllListsUpTo, GetOnlyElement, ChooseSome,
+    Map, Get, Update, Put, Keys, SetToMap, SetOfMaps,
+    List, Nth, Append, Concat, Head, Tail, Length, Indices, ReplaceAt, Slice, Range,
+    Tuple, FieldNames,
+    All, Any, Then, Expect, Fail, Assert, Debug,
+    Always, Eventually, Next, LeadsTo, Enabled, OrKeep, MustChange, WeakFair, StrongFair,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[rustfmt::skip]
+pub enum Binder {
+    Exists, Forall, Filter, Map, Fold, MapBy, SetBy, Select, Foldl, Foldr, Reps,
+}
+
+impl Op {
+    fn level(self) -> Level {
+        use Op::*;
+        match self {
+            Then | Expect | Fail => Level::Action,
+            Always | Eventually | Next | LeadsTo | OrKeep | MustChange | WeakFair | StrongFair => Level::Temporal,
+            _ => Level::Constant,
+        }
+    }
+}
+
+impl Expr {
+    /// `defs` must hold every definition that `kind` calls.
+    pub fn new(kind: Kind, span: Span, defs: &[Def]) -> Expr {
+        let mut depth = 0;
+        let mut include = |e: &Expr| {
+            depth = depth.max(e.depth);
+            e.level
+        };
+        let mut level = match &kind {
+            Kind::Var(_) => Level::State,
+            Kind::Lazy(_, value) => include(value),
+            Kind::Call(def, _) => include(&defs[*def].body),
+            Kind::Op(op, _) => op.level(),
+            Kind::Assign(..) | Kind::Pick { .. } | Kind::Bind { binder: Binder::Reps, .. } => Level::Action,
+            _ => Level::Constant,
+        };
+        kind.for_each_child(&mut |child| level = level.max(include(child)));
+        if matches!(kind, Kind::Op(Op::Enabled, _)) {
+            level = Level::State;
+        }
+        Expr { kind, level, depth: depth.saturating_add(1), span }
+    }
+
+    pub fn constant(value: Value, span: Span) -> Expr {
+        Expr::new(Kind::Const(value), span, &[])
+    }
+
+    pub fn op(op: Op, args: impl Into<Box<[Expr]>>, span: Span) -> Expr {
+        Expr::new(Kind::Op(op, args.into()), span, &[])
+    }
+
+    /// Visits this expression and all inside it, but not the definitions that it calls.
+    pub fn walk<'a>(&'a self, visit: &mut impl FnMut(&'a Expr)) {
+        visit(self);
+        self.kind.for_each_child(&mut |child| child.walk(visit));
+    }
+}
+
+impl Kind {
+    pub fn for_each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
+        match self {
+            Kind::Const(_) | Kind::Var(_) | Kind::Local(_) | Kind::Lazy(..) => {}
+            Kind::Call(_, args) | Kind::Op(_, args) => args.iter().for_each(visit),
+            Kind::Record(fields) => fields.iter().for_each(|(_, value)| visit(value)),
+            Kind::Field(e, _) | Kind::Item(e, _) | Kind::Variant(_, e) | Kind::Values(_, e) | Kind::Assign(_, e) => {
+                visit(e)
+            }
+            Kind::With(a, _, b) | Kind::Pick { set: a, body: b, .. } => [&**a, b].into_iter().for_each(visit),
+            Kind::Let { value, body, .. } => [&**value, body].into_iter().for_each(visit),
+            Kind::Match(subject, arms) => {
+                visit(subject);
+                arms.iter().for_each(|arm| visit(&arm.body));
+            }
+            Kind::Bind { args, body, .. } => args.iter().chain([&**body]).for_each(visit),
+        }
+    }
+}

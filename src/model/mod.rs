@@ -1,0 +1,118 @@
+//! The typed model that every front end lowers to and every engine starts from.
+//!
+//! It is first-order and free of modules: instances are expanded, and operators that take operators are inlined.
+
+mod expr;
+mod types;
+mod value;
+
+pub use expr::{Arm, Binder, Expr, Kind, Level, Op, Slot};
+pub use types::Type;
+pub use value::{LazySet, Value};
+
+use ustr::Ustr;
+
+use crate::source::{Sources, Span};
+
+pub const NO_DEADLOCK: &str = "no_deadlock";
+pub const WELL_DEFINED: &str = "well_defined";
+
+/// An index into [`Program::vars`].
+pub type VarId = usize;
+/// An index into [`Program::defs`].
+pub type DefId = usize;
+/// An index into [`Model::claims`].
+pub type ClaimId = usize;
+/// A value for each variable.
+pub type State = Vec<Value>;
+
+#[derive(Clone, Debug)]
+pub struct Variable {
+    pub name: Ustr,
+    /// The name in an ITF trace, where an instance's variables carry its path.
+    pub qualified: Ustr,
+    pub ty: Type,
+    pub span: Span,
+}
+
+/// A definition. It refers only to definitions before it.
+#[derive(Clone, Debug)]
+pub struct Def {
+    pub name: Ustr,
+    /// The parameters are the first `arity` locals.
+    pub arity: usize,
+    /// The name of each [`Slot`]. Every binder in the body has a slot of its own.
+    pub locals: Vec<Ustr>,
+    pub body: Expr,
+    pub span: Span,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub vars: Vec<Variable>,
+    pub defs: Vec<Def>,
+    pub sources: Sources,
+}
+
+impl Program {
+    /// Adds a definition without parameters or locals.
+    pub fn define(&mut self, name: &str, body: Expr) -> DefId {
+        self.defs.push(Def { name: name.into(), arity: 0, locals: Vec::new(), span: body.span, body });
+        self.defs.len() - 1
+    }
+}
+
+/// What must hold of every reachable state.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Property {
+    /// The predicate is true. A run-time error counts as false.
+    Invariant(DefId),
+    /// Some step is possible.
+    NoDeadlock,
+    /// No step from the state meets a run-time error.
+    WellDefined,
+}
+
+#[derive(Clone, Debug)]
+pub struct Claim {
+    pub id: String,
+    pub property: Property,
+    pub span: Span,
+}
+
+/// A state machine and what is claimed of it.
+#[derive(Clone, Debug)]
+pub struct Model {
+    pub program: Program,
+    /// Assigns every variable.
+    pub init: DefId,
+    /// A variable that a step does not assign keeps its value.
+    pub step: DefId,
+    /// The variable that holds the name of the current state, in formats that have named states.
+    pub control: Option<VarId>,
+    /// Of two claims that fail at the same depth, the earlier is reported.
+    pub claims: Vec<Claim>,
+}
+
+impl Model {
+    /// Adds the claims that come after the spec's own: `no_deadlock` if it is wanted, and `well_defined`.
+    pub fn add_built_in_claims(&mut self, deadlock: bool) {
+        let span = self.program.defs[self.step].span;
+        self.claims.extend(deadlock.then(|| Claim { id: NO_DEADLOCK.into(), property: Property::NoDeadlock, span }));
+        self.claims.push(Claim { id: WELL_DEFINED.into(), property: Property::WellDefined, span });
+    }
+
+    /// Whether named states are all there is. The format fixes the exact trace and depth accounting for such models.
+    pub fn is_plain(&self) -> bool {
+        self.control.is_some() && self.program.vars.len() == 1
+    }
+}
+
+/// One decision on the way through an action. The decisions of a step, in order, determine it.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Choice {
+    /// Which branch of an `any`.
+    Branch(usize),
+    /// Which element of a `nondet`'s set.
+    Pick(Value),
+}

@@ -1,0 +1,19 @@
+//! The types of variables.
+
+use ustr::Ustr;
+
+/// Fields and tags are sorted by name.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Type {
+    Bool,
+    Int,
+    Str,
+    Set(Box<Type>),
+    List(Box<Type>),
+    Map(Box<Type>, Box<Type>),
+    Tuple(Vec<Type>),
+    Record(Vec<(Ustr, Type)>),
+    Sum(Vec<(Ustr, Type)>),
+    /// An abstract type, or one that the spec leaves open.
+    Opaque,
+}

@@ -1,0 +1,244 @@
+//! A checked spec as people read it. The text has ANSI styles, which the output stream strips where they are unwanted.
+
+use std::fmt::Write;
+
+use annotate_snippets::{Group, Level, Renderer};
+use anstyle::{AnsiColor, Style};
+use itertools::{EitherOrBoth, Itertools};
+
+use super::{Outcome, Report, label};
+use crate::check::Checked;
+use crate::claims::Status;
+use crate::engine::Guarantee;
+use crate::error::snippet;
+use crate::eval::replay::{Step, Trace};
+use crate::eval::{Halt, Label};
+use crate::model::{Model, Value};
+use crate::spec::Spec;
+
+pub fn painted(text: &str, outcome: Outcome) -> String {
+    let colour = match outcome {
+        Outcome::CounterexampleFound => AnsiColor::Red,
+        Outcome::NoCounterexample => AnsiColor::Green,
+        Outcome::TimedOut | Outcome::ExplorationOnly => AnsiColor::Yellow,
+    };
+    let style = Style::new().bold().fg_color(Some(colour.into()));
+    format!("{style}{text}{style:#}")
+}
+
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// Columns as wide as their cells, which may have several lines.
+pub fn table(rows: impl IntoIterator<Item = Vec<String>>) -> String {
+    let mut table = comfy_table::Table::new();
+    table.load_style(comfy_table::presets::NOTHING).add_rows(rows);
+    table.lines().map(|line| format!(" {}\n", line.trim_end())).collect()
+}
+
+/// With `lemmas`, the invariant of a proof is shown too.
+pub fn render(Checked { spec, report, exploration, .. }: &Checked, lemmas: bool) -> String {
+    let model = &spec.model;
+    let mut out = format!("{}: {} {}\n", report.id, painted(&label(report.outcome), report.outcome), summary(report));
+    let claims = report.claims.iter().map(|claim| {
+        let reason =
+            claim.reason.clone().filter(|reason| report.reason.as_ref().is_none_or(|own| !own.ends_with(reason)));
+        vec![label(claim.status), claim.id.clone(), reason.unwrap_or_default()]
+    });
+    let unchecked = match &report.unchecked_claim_ids[..] {
+        [] => None,
+        ids if ids.len() <= 3 => Some(ids.join(", ")),
+        ids => Some(counted(ids.len(), "invariant")),
+    };
+    out += &table(claims.chain(unchecked.map(|ids| vec!["unchecked".into(), ids, "prose".into()])));
+
+    for claim in report.claims.iter().filter(|claim| claim.status == Status::Counterexample) {
+        let trace = exploration.traces.iter().find(|trace| model.claims[trace.claim].id == claim.id);
+        let own = spec.required.iter().find(|required| required.id == claim.id).map(|required| required.span);
+        let (span, note) = match trace.and_then(|trace| trace.error.as_ref()) {
+            Some(Halt::Error(span, why)) => (Some(*span), why.clone()),
+            _ => (own, claim.reason.clone().unwrap_or_default()),
+        };
+        out.extend(trace.map(|trace| format!("\n{}", steps(spec, trace))));
+        if let Some(place) = span.map(|span| model.program.sources.place(span)) {
+            let group = Group::with_level(Level::ERROR).element(snippet(&place, Some(&note)));
+            writeln!(out, "\n{}", Renderer::styled().render(&[group])).ok();
+        }
+    }
+    for (observation, ended) in report.observations.iter().zip(&exploration.observations) {
+        let how = match (ended, &observation.reason) {
+            (Ok(trace), _) => {
+                format!("is reached after {}\n{}", counted(trace.steps.len() - 1, "step"), steps(spec, trace))
+            }
+            (Err(_), Some(reason)) => format!("was not reached: {reason}\n"),
+            (Err(_), None) => format!(
+                "is never reached{}\n",
+                report.bound.max_steps.map(|k| format!(" within {}", counted(k, "step"))).unwrap_or_default()
+            ),
+        };
+        write!(out, "\n  observation `{}` {how}", observation.id).ok();
+    }
+    if !exploration.effort.obstruction.is_empty() {
+        let states = &exploration.effort.obstruction;
+        let row = |(index, state): (usize, &Vec<Value>)| {
+            vec![["state", "next"][index % 2].into(), changes(model, index.checked_sub(1).map(|i| &states[i]), state)]
+        };
+        write!(
+            out,
+            "\n  The proof fails here. This is no counterexample, since the state may be unreachable.\n{}",
+            table(states.iter().enumerate().map(row))
+        )
+        .ok();
+    }
+    if let Some(proof) = exploration.effort.proof.as_ref().filter(|_| lemmas) {
+        out += "\n  The invariant of the proof is the claims and:\n";
+        out.extend(
+            proof
+                .lemmas
+                .iter()
+                .map(|lemma| format!("    {lemma}\n"))
+                .chain(proof.lemmas.is_empty().then(|| "    nothing more\n".into())),
+        );
+    }
+    out.extend(report.reason.as_ref().map(|reason| format!("  why: {reason}\n")));
+    out.extend(advice(spec, report).map(|advice| format!("  try: {advice}\n")));
+    out
+}
+
+fn summary(report: &Report) -> String {
+    let backend = &report.backend;
+    let extent = match (report.guarantee, report.depth_covered) {
+        (Some(Guarantee::Proved), _) => Some("proved for every depth".into()),
+        (Some(Guarantee::Exhaustive), _) => Some("exhaustive".into()),
+        (Some(Guarantee::Bounded), _) => {
+            report.bound.max_steps.map(|steps| format!("within {} only", counted(steps, "step")))
+        }
+        (None, Some(depth)) if report.reason.is_some() && !report.claims.is_empty() => {
+            Some(format!("no violation within {}", counted(depth, "step")))
+        }
+        (None, _) => None,
+    };
+    let states = (report.states_explored > 0).then(|| counted(report.states_explored, "state"));
+    let engine =
+        backend.solver.as_ref().map_or(backend.engine.clone(), |solver| format!("{} on {solver}", backend.engine));
+    format!("({})", extent.into_iter().chain(states).chain([engine]).join(", "))
+}
+
+fn advice(spec: &Spec, report: &Report) -> Option<String> {
+    let (reason, explicit) = (report.reason.as_deref()?, report.backend.engine != "smt");
+    if report.claims.is_empty() {
+        return Some(match &report.candidates[..] {
+            _ if spec.diagram.is_some() => {
+                "make an invariant executable with `quint: ..`, `**rust:** ..` or `**kernel:** ..`".into()
+            }
+            [] => "state a property with `--invariant EXPR`".into(),
+            names => format!("`--invariant` with one of: {}", names.join(", ")),
+        });
+    }
+    let advice = [
+        ("depth budget", "a larger `--max-depth`, or `--max-steps K` to ask about K steps only"),
+        ("states ran out", "a larger `--max-states`, or `--engine smt`"),
+        ("time budget", "a larger `--timeout-secs`, smaller constants, or `--max-steps K` to ask about K steps only"),
+        (
+            "memory budget",
+            if explicit {
+                "`--engine smt`, a larger `--max-memory`, or smaller constants"
+            } else {
+                "a larger `--max-memory`, or smaller constants"
+            },
+        ),
+        ("SMT solver", "install Z3, or give its path with `--solver`"),
+        ("the solver", "another `--solver`; `specodelic solvers` lists those that were found"),
+        ("cannot encode", "smaller sets and bounded integers at that place, or `--engine bfs`"),
+        ("cannot enumerate", "`--engine smt`, which picks from large sets without listing them"),
+        ("no initial state", "weaken the conditions of the initial action"),
+        ("no inductive invariant", "strengthen it so that it rules out that state"),
+    ];
+    advice.into_iter().find(|(cause, _)| reason.contains(cause)).map(|(_, advice)| advice.into())
+}
+
+fn steps(spec: &Spec, trace: &Trace) -> String {
+    let model = &spec.model;
+    let is_prose = |label: &Label| {
+        spec.diagram
+            .iter()
+            .flat_map(|diagram| &diagram.arrows)
+            .any(|arrow| arrow.prose_guard && label.action == arrow.id)
+    };
+    let action = |label: &Label, number: usize| {
+        let inputs = label
+            .inputs
+            .iter()
+            .filter(|_| number > 0 || model.control.is_none())
+            .map(|(name, value)| format!("{name} = {value}"))
+            .join(", ");
+        format!(
+            "{}{}{}",
+            label.action,
+            if inputs.is_empty() { inputs } else { format!("({inputs})") },
+            if number > 0 && is_prose(label) { " *" } else { "" }
+        )
+    };
+    let row = |(number, step): (usize, &Step)| {
+        vec![
+            number.to_string(),
+            action(&step.label, number),
+            changes(model, number.checked_sub(1).map(|before| &trace.steps[before].state), &step.state),
+        ]
+    };
+    let failing = trace
+        .failing
+        .iter()
+        .map(|label| vec![trace.steps.len().to_string(), action(label, trace.steps.len()), "run-time error".into()]);
+    let header = ["step", "action", "changes"].map(String::from).to_vec();
+    let mut text = table([header].into_iter().chain(trace.steps.iter().enumerate().map(row)).chain(failing));
+    if trace.steps.iter().skip(1).any(|step| is_prose(&step.label)) {
+        text += "  * this guard is only prose, so it was not evaluated\n";
+    }
+    text
+}
+
+fn changes(model: &Model, before: Option<&Vec<Value>>, after: &[Value]) -> String {
+    let mut lines = Vec::new();
+    for (index, (var, value)) in model.program.vars.iter().zip(after).enumerate() {
+        match before {
+            Some(before) => differences(&var.name, &before[index], value, &mut lines),
+            None => lines.push(format!("{} = {value}", var.name)),
+        }
+    }
+    let short = lines.iter().map(|line| line.chars().count() + 2).sum::<usize>() <= 64;
+    if lines.is_empty() { "nothing".into() } else { lines.join(if short { ", " } else { "\n" }) }
+}
+
+/// The smallest parts in which two values differ.
+fn differences(path: &str, old: &Value, new: &Value, lines: &mut Vec<String>) {
+    match (old, new) {
+        _ if old == new => {}
+        (Value::Record(old), Value::Record(new)) => {
+            old.iter()
+                .zip(&**new)
+                .for_each(|(old, new)| differences(&format!("{path}.{}", old.0), &old.1, &new.1, lines));
+        }
+        (Value::Map(old), Value::Map(new)) => {
+            for pair in old.iter().merge_join_by(&**new, |old, new| old.0.cmp(&new.0)) {
+                match pair {
+                    EitherOrBoth::Both(old, new) => differences(&format!("{path}[{}]", old.0), &old.1, &new.1, lines),
+                    EitherOrBoth::Left(old) => lines.push(format!("{path} loses {}", old.0)),
+                    EitherOrBoth::Right(new) => lines.push(format!("{path} gains {} -> {}", new.0, new.1)),
+                }
+            }
+        }
+        (Value::Set(old), Value::Set(new)) => {
+            for (verb, from, other) in [("loses", old, new), ("gains", new, old)] {
+                let only = from.iter().filter(|item| other.binary_search(item).is_err()).join(", ");
+                lines.extend((!only.is_empty()).then(|| format!("{path} {verb} {only}")));
+            }
+        }
+        (Value::List(old), Value::List(new)) if new.starts_with(old) => {
+            lines.push(format!("{path} gains {}", new[old.len()..].iter().join(", ")))
+        }
+        _ => lines.push(format!("{path}: {old} → {new}")),
+    }
+}

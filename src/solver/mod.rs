@@ -1,0 +1,123 @@
+//! One interface over three kinds of solver: embedded CaDiCaL, Z3 in this process, and any SMT-LIB solver as a child.
+
+mod catalog;
+mod child;
+#[cfg(feature = "z3")]
+mod libz3;
+mod remote;
+pub mod sat;
+pub mod smtlib;
+
+pub use catalog::{Choice, Identity, Solvers};
+
+use dashu_int::IBig;
+
+use crate::budget::{Budget, Undecided};
+use crate::circuit::blast::Blaster;
+use crate::circuit::graph::{Bit, Graph, Node, NodeId, Wire};
+use crate::circuit::substitute::{Substitution, Unbound};
+
+/// A variable with more bits than this is better left to arithmetic reasoning, and so is any term with more than
+/// [`WIDE_TERM`].
+pub const WIDE_VARIABLE: usize = 24;
+const WIDE_TERM: usize = 256;
+
+type Result<T> = std::result::Result<T, Undecided>;
+
+/// The value of each input and variable, with 0 and 1 for Booleans.
+type Assignment = Vec<(NodeId, IBig)>;
+
+trait Backend {
+    /// Adds `facts` for good, and looks for a solution under `assumptions`.
+    fn check(&mut self, graph: &Graph, facts: &[Bit], assumptions: &[Bit]) -> Result<Option<Assignment>>;
+}
+
+/// An incremental solver for the terms of one graph. It works on bits for as long as all integers are narrow, and
+/// moves to an arithmetic solver when one is not.
+pub struct Solver<'s> {
+    solvers: &'s Solvers,
+    budget: Budget,
+    facts: Vec<Bit>,
+    /// The nodes that have been looked at for their width.
+    seen: Vec<bool>,
+    wide: bool,
+    session: Option<Session>,
+}
+
+struct Session {
+    backend: Box<dyn Backend>,
+    identity: Identity,
+    blaster: Option<Blaster>,
+    facts_given: usize,
+    ranges_given: usize,
+}
+
+impl Solver<'_> {
+    pub fn assert(&mut self, fact: Bit) {
+        self.facts.push(fact);
+    }
+
+    /// The solver that gave the last answer.
+    pub fn identity(&self) -> Option<Identity> {
+        self.session.as_ref().map(|session| session.identity.clone())
+    }
+
+    /// A solution maps every term to a constant.
+    pub fn solve(&mut self, graph: &mut Graph, assumptions: &[Bit]) -> Result<Option<Substitution>> {
+        self.budget.check()?;
+        let given = self.session.as_ref().map_or(0, |session| session.facts_given);
+        self.seen.resize(graph.size(), false);
+        for id in graph.cone(self.facts[given..].iter().chain(assumptions).map(|bit| bit.node()), |id| self.seen[id]) {
+            self.seen[id] = true;
+            if !self.wide && is_wide(graph, id) && self.solvers.has_arithmetic() {
+                (self.wide, self.session) = (true, None);
+            }
+        }
+        let session = match &mut self.session {
+            Some(session) => session,
+            none => {
+                let (backend, identity) = self.solvers.backend(self.wide, &self.budget)?;
+                none.insert(Session {
+                    backend,
+                    identity,
+                    blaster: (!self.wide).then(Blaster::default),
+                    facts_given: 0,
+                    ranges_given: 0,
+                })
+            }
+        };
+        let (mut facts, mut assumed) = (self.facts[session.facts_given..].to_vec(), assumptions.to_vec());
+        if let Some(blaster) = &mut session.blaster {
+            for bit in facts.iter_mut().chain(&mut assumed) {
+                *bit = blaster.bit(graph, *bit, &self.budget)?;
+            }
+            facts.extend(&blaster.valid[std::mem::replace(&mut session.ranges_given, blaster.valid.len())..]);
+        }
+        session.facts_given = self.facts.len();
+        let Some(assignment) = session.backend.check(graph, &facts, &assumed)? else { return Ok(None) };
+
+        let (mut solution, mut in_range) = (Substitution::new(Unbound::Constant), true);
+        for (id, value) in assignment {
+            let image = match graph.range_of(id).map(|range| range.contains(&value)) {
+                Some(fits) => (in_range &= fits, Wire::Num(graph.constant(value))).1,
+                None => Wire::Bit(value.is_one().into()),
+            };
+            solution.bind(id, image);
+        }
+        for (blaster, &var) in
+            session.blaster.iter().flat_map(|blaster| blaster.vars.iter().map(move |var| (blaster, var)))
+        {
+            let value = blaster.value(var, |digit| solution.holds(digit));
+            solution.bind(var.node(), Wire::Num(graph.constant(value)));
+        }
+        if !in_range || assumptions.iter().any(|&assumption| solution.bit(graph, assumption) != Bit::TRUE) {
+            return Err(Undecided::Unknown(format!("{} gave a solution that is none", session.identity.name)));
+        }
+        Ok(Some(solution))
+    }
+}
+
+pub fn is_wide(graph: &Graph, id: NodeId) -> bool {
+    let limit = if graph.node(id) == Node::Var { WIDE_VARIABLE } else { WIDE_TERM };
+    graph.range_of(id).is_some_and(|range| range.width().is_none_or(|width| width > limit))
+}

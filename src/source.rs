@@ -1,0 +1,115 @@
+//! Source texts and positions in them.
+
+use std::io::Read;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use crate::error::Error;
+
+/// The largest file that is read, in bytes.
+pub const MAX_FILE_SIZE: u64 = 16 << 20;
+
+/// A range of bytes in one file of a [`Sources`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Span {
+    pub file: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+impl Span {
+    pub fn new(file: u32, range: Range<usize>) -> Span {
+        Span { file, start: range.start as u32, end: range.end as u32 }
+    }
+
+    /// From the start of this span to the end of a later one.
+    pub fn to(self, last: Span) -> Span {
+        Span { end: last.end, ..self }
+    }
+
+    pub fn range(self) -> Range<usize> {
+        self.start as usize..self.end as usize
+    }
+}
+
+/// A position that can be shown without the file at hand.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Place {
+    pub path: String,
+    /// Counted from 1.
+    pub line: usize,
+    pub text: String,
+    /// The bytes of `text` that are meant.
+    pub marked: Range<usize>,
+}
+
+impl std::fmt::Display for Place {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "{}:{}", self.path, self.line)
+    }
+}
+
+/// The texts that one spec was made from: its file, what that imports, and expressions from the command line.
+#[derive(Clone, Debug, Default)]
+pub struct Sources {
+    files: Vec<(PathBuf, std::sync::Arc<str>)>,
+}
+
+impl Sources {
+    pub fn add(&mut self, path: impl Into<PathBuf>, text: impl Into<std::sync::Arc<str>>) -> u32 {
+        self.files.push((path.into(), text.into()));
+        self.files.len() as u32 - 1
+    }
+
+    pub fn path(&self, file: u32) -> &Path {
+        &self.files[file as usize].0
+    }
+
+    pub fn text(&self, file: u32) -> &str {
+        &self.files[file as usize].1
+    }
+
+    pub fn whole(&self, file: u32) -> Span {
+        Span::new(file, 0..self.text(file).len())
+    }
+
+    pub fn place(&self, span: Span) -> Place {
+        let text = self.text(span.file);
+        let start = span.start as usize;
+        let line_start = text[..start].rfind('\n').map_or(0, |at| at + 1);
+        let line = text[line_start..].lines().next().unwrap_or("");
+        let clip = |at: u32| (at as usize).saturating_sub(line_start).min(line.len());
+        Place {
+            path: self.path(span.file).display().to_string(),
+            line: text[..start].matches('\n').count() + 1,
+            text: line.to_owned(),
+            marked: clip(span.start)..clip(span.end.max(span.start)),
+        }
+    }
+}
+
+/// Reads a text file. A byte-order mark is dropped, and selects UTF-16 if it says so.
+pub fn read(path: &Path) -> Result<String, Error> {
+    let fail = |why: &dyn std::fmt::Display| Error::new("unreadable_file", format!("{}: {why}", path.display()));
+    // Opening a pipe would block, so look before opening.
+    let metadata = path.metadata().map_err(|e| fail(&e))?;
+    if !metadata.is_file() {
+        return Err(fail(&"not a regular file"));
+    }
+    if metadata.len() > MAX_FILE_SIZE {
+        return Err(fail(&format_args!("larger than the limit of {} MiB", MAX_FILE_SIZE >> 20)));
+    }
+    let mut bytes = Vec::with_capacity(metadata.len() as usize);
+    std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(|e| fail(&e))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        (_, _, true) => Err(fail(&"not valid UTF-8").with_hint("save the file as UTF-8")),
+    }
+}
+
+/// The start of a regular file that [`read`] may have refused, as far as it can be made out.
+pub fn opening(path: &Path) -> Option<String> {
+    let mut bytes = Vec::new();
+    path.is_file().then(|| std::fs::File::open(path)?.take(1024).read_to_end(&mut bytes))?.ok()?;
+    Some(encoding_rs::UTF_8.decode(&bytes).0.replace('\0', ""))
+}

@@ -1,0 +1,93 @@
+//! A spec as the front ends hand it over: a model, and the claims that decide its outcome.
+
+use std::path::PathBuf;
+
+use crate::claims::{citation, kernel};
+use crate::model::{DefId, Model};
+use crate::source::Span;
+
+/// How a required claim is decided.
+#[derive(Clone, Debug)]
+pub enum Check {
+    /// By an engine, as the model's claim of the same id.
+    State,
+    /// By an engine, once the fragment has been turned into a table over the named states.
+    Rust(String),
+    Temporal(DefId),
+    Citation(Vec<citation::Term>),
+    Kernel(kernel::Formula),
+}
+
+impl Check {
+    /// The name in reports.
+    pub fn evaluator(&self) -> &'static str {
+        match self {
+            Check::State | Check::Temporal(_) => "quint",
+            Check::Rust(_) => "rust",
+            Check::Citation(_) => "citation",
+            Check::Kernel(_) => "kernel",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Required {
+    pub id: String,
+    pub check: Check,
+    pub span: Span,
+}
+
+/// The named states of a Markdown spec and the transitions between them.
+#[derive(Clone, Debug, Default)]
+pub struct Diagram {
+    /// The first is initial.
+    pub states: Vec<String>,
+    pub arrows: Vec<Arrow>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Arrow {
+    pub id: String,
+    pub from: usize,
+    pub to: usize,
+    /// Whether the guard has no executable part, so that the transition is always allowed.
+    pub prose_guard: bool,
+}
+
+impl Diagram {
+    /// The states that the arrows lead to from the first, whatever the guards say, nearest first.
+    pub fn connected(&self) -> Vec<&str> {
+        let mut targets = vec![Vec::new(); self.states.len()];
+        self.arrows.iter().for_each(|arrow| targets[arrow.from].push(arrow.to));
+        let (mut order, mut seen, mut next) = (vec![0], vec![false; self.states.len()], 0);
+        seen[0] = true;
+        while let Some(&state) = order.get(next) {
+            order.extend(targets[state].iter().filter(|&&to| !std::mem::replace(&mut seen[to], true)));
+            next += 1;
+        }
+        order.into_iter().map(|state| self.states[state].as_str()).collect()
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Spec {
+    /// The intent id, or the main module.
+    pub id: String,
+    /// Names the output files.
+    pub stem: String,
+    pub path: PathBuf,
+    pub model: Model,
+    /// In the order of a report's `claims`.
+    pub required: Vec<Required>,
+    /// Invariants in prose.
+    pub unchecked: Vec<String>,
+    /// Predicates for which a shortest run that makes them true is wanted.
+    pub observations: Vec<(String, DefId)>,
+    /// The invariant that the user says is inductive.
+    pub inductive: Option<DefId>,
+    /// Definitions that could be checked as invariants, if none was asked for.
+    pub candidates: Vec<String>,
+    pub diagram: Option<Diagram>,
+    /// For a Markdown spec, its part of the scope digest.
+    pub scope: Option<serde_json::Map<String, serde_json::Value>>,
+}
