@@ -102,6 +102,8 @@ pub fn read(path: &Path) -> Result<String, Error> {
     let mut bytes = Vec::with_capacity(metadata.len() as usize);
     std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(|e| fail(&e))?;
     match encoding_rs::UTF_8.decode(&bytes) {
+        // Old editors end lines with a carriage return alone.
+        (text, _, false) if !text.contains('\n') => Ok(text.replace('\r', "\n")),
         (text, _, false) => Ok(text.into_owned()),
         (_, _, true) => Err(fail(&"not valid UTF-8").with_hint("save the file as UTF-8")),
     }

@@ -19,6 +19,11 @@ pub enum Check {
 }
 
 impl Check {
+    /// Whether an engine's search decides it.
+    pub fn is_searched(&self) -> bool {
+        matches!(self, Check::State | Check::Rust(_))
+    }
+
     /// The name in reports.
     pub fn evaluator(&self) -> &'static str {
         match self {

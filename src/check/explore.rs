@@ -10,6 +10,7 @@ use crate::engine::{Effort, Engine, Finding, Guarantee, Search, Task};
 use crate::eval::replay::{self, Mismatch, Trace};
 use crate::model::{Claim, DefId, Expr, Kind, Model, Op, Property};
 use crate::report::Coverage;
+use crate::report::terminal::counted;
 use crate::solver::Solvers;
 use crate::spec::{Check, Spec};
 
@@ -104,21 +105,23 @@ fn avoiding(model: &Model, id: &str, predicate: DefId) -> Model {
 }
 
 fn refutation(model: &Model, trace: &Trace) -> String {
-    let steps = match trace.steps.len() {
-        0 => "in the initial action".to_owned(),
-        1 => "in an initial state".to_owned(),
-        2 => "after 1 step".to_owned(),
-        states => format!("after {} steps", states - 1),
-    };
-    let place = model
+    let state = model
         .control
         .zip(trace.steps.last())
-        .map_or(steps.clone(), |(control, last)| format!("in {} {steps}", last.state[control]));
-    let place = if model.control.is_some() { place.replace(" in an initial state", " at the start") } else { place };
+        .map(|(control, last)| format!("in {} ", last.state[control]))
+        .unwrap_or_default();
+    let when = match trace.steps.len() {
+        0 => "in the initial action".to_owned(),
+        1 => format!("{state}at the start"),
+        states => format!("{state}after {}", counted(states - 1, "step")),
+    };
     match (&trace.error, model.claims[trace.claim].property) {
-        (Some(error), _) => format!("{}, {place}", error.describe(&model.program)),
-        (None, Property::NoDeadlock) => format!("no step is possible {place}"),
-        (None, _) => format!("false {place}"),
+        (Some(error), Property::WellDefined) if !trace.steps.is_empty() => {
+            format!("a step fails {when}: {}", error.describe(&model.program))
+        }
+        (Some(error), _) => format!("an error {when}: {}", error.describe(&model.program)),
+        (None, Property::NoDeadlock) => format!("no step is possible {when}"),
+        (None, _) => format!("false {when}"),
     }
 }
 

@@ -57,8 +57,14 @@ fn add_claim(spec: &mut Spec, index: usize, table: Table) -> Result<Doubt, Error
         Ok(answers) => answers,
         Err(Failure::Stopped(stop)) => return Ok(Doubt { id, gap: Some(stop.into()), panics: Vec::new() }),
         Err(failure) => {
-            let label = if matches!(failure, Failure::Compile(_)) { "fragment_compile" } else { "missing_runner" };
-            return Err(Error::new(label, failure.to_string()).at(model.program.sources.place(span)));
+            let (label, hint) = match failure {
+                Failure::Compile(_) => (
+                    "fragment_compile",
+                    "a fragment is a `bool` from `state: &str`, and has only the pure parts of `std`",
+                ),
+                _ => ("missing_runner", "install Rust, or set RUSTC"),
+            };
+            return Err(Error::new(label, failure.to_string()).at(model.program.sources.place(span)).with_hint(hint));
         }
     };
     let states = spec.diagram.as_ref().map(|diagram| diagram.connected()).unwrap_or_default();

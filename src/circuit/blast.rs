@@ -10,6 +10,7 @@ use dashu_int::ops::BitTest;
 use rustc_hash::FxHashMap;
 
 use super::graph::{Bit, Graph, Node, NodeId, Num, Wire};
+use super::substitute::{Substitution, Unbound};
 use crate::budget::{Budget, Undecided};
 
 /// The widest operands of a multiplier or divider, whose size is quadratic.
@@ -29,7 +30,7 @@ pub struct Blaster {
     bits: Vec<Option<Bit>>,
     numbers: FxHashMap<NodeId, Number>,
     /// Each variable so far, in order.
-    pub vars: Vec<Num>,
+    vars: Vec<Num>,
     /// For each of `vars`, the condition that its digits stay within its range.
     pub valid: Vec<Bit>,
 }
@@ -50,8 +51,18 @@ impl Blaster {
         Ok(self.rebased(graph, num, &base, digits.len()))
     }
 
-    /// The value of a variable, given those of its digits.
-    pub fn value(&self, var: Num, mut holds: impl FnMut(Bit) -> bool) -> IBig {
+    /// Values for the inputs and variables, given those of all bit-level `inputs`.
+    pub fn solution(&self, graph: &mut Graph, inputs: impl IntoIterator<Item = (NodeId, bool)>) -> Substitution {
+        let mut solution = Substitution::new(Unbound::Constant);
+        inputs.into_iter().for_each(|(id, value)| solution.bind(id, Wire::Bit(value.into())));
+        for &var in &self.vars {
+            let value = self.value(var, |digit| solution.holds(digit));
+            solution.bind(var.node(), Wire::Num(graph.constant(value)));
+        }
+        solution
+    }
+
+    fn value(&self, var: Num, mut holds: impl FnMut(Bit) -> bool) -> IBig {
         let Number { base, digits } = &self.numbers[&var.node()];
         base + digits.iter().rfold(IBig::ZERO, |value, &digit| (value << 1) + u8::from(holds(digit)))
     }

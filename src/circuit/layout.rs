@@ -117,6 +117,33 @@ impl Layout {
         Ok(())
     }
 
+    /// Whether a value fits as it is. This is far quicker than absorbing it.
+    pub fn admits(&self, value: &Value) -> bool {
+        match (self, value) {
+            (Layout::Bool, Value::Bool(_)) => true,
+            (Layout::Int(range), _) => value.integer().is_some_and(|n| range.contains(&n)),
+            (Layout::Product(_, parts), Value::Tuple(items)) => {
+                parts.iter().zip(&**items).all(|(part, item)| part.admits(item))
+            }
+            (Layout::Product(_, parts), Value::Record(fields)) => {
+                parts.iter().zip(&**fields).all(|(part, field)| part.admits(&field.1))
+            }
+            (Layout::Sum { cases, .. }, Value::Str(tag) | Value::Variant(tag, None)) => cases.contains_key(tag),
+            (Layout::Sum { cases, .. }, Value::Variant(tag, Some(payload))) => {
+                cases.get(tag).is_some_and(|case| case.admits(payload))
+            }
+            (Layout::List { capacity, item }, Value::List(items)) => {
+                items.len() <= *capacity && items.iter().all(|value| item.admits(value))
+            }
+            (Layout::Table(table), Value::Set(items)) => table.admits_keys(items.iter()),
+            (Layout::Table(table), Value::Map(entries)) => {
+                table.admits_keys(entries.iter().map(|entry| &entry.0))
+                    && entries.iter().all(|entry| table.value.admits(&entry.1))
+            }
+            _ => false,
+        }
+    }
+
     fn empty(symbols: &Symbols, shape: &Shape) -> Layout {
         match shape {
             Shape::Undefined | Shape::Rule(_) => Layout::Never,
@@ -193,6 +220,20 @@ impl Layout {
             _ => {}
         });
         canonical
+    }
+}
+
+impl Table {
+    /// `keys` are in order.
+    fn admits_keys<'v>(&self, keys: impl ExactSizeIterator<Item = &'v Value>) -> bool {
+        let mut keys = keys.peekable();
+        keys.len() <= self.slots
+            && match &self.listed {
+                Some(listed) => {
+                    listed.iter().all(|(key, &optional)| keys.next_if_eq(&key).is_some() || optional) && keys.len() == 0
+                }
+                None => keys.all(|key| self.key.admits(key)),
+            }
     }
 }
 

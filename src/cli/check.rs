@@ -20,7 +20,10 @@ pub fn run(args: &Check, json: bool) -> Status {
     let engine = match args.engine {
         Engine::Auto if wants_proof => Engine::Smt,
         Engine::Bfs | Engine::Stateright if wants_proof => {
-            return Err(Error::new("usage", "proofs and invariants need `--engine smt`"));
+            return Err(Error::new(
+                "usage",
+                "`--inductive-invariant`, `--certificate` and `--show-invariant` need `--engine smt`",
+            ));
         }
         engine => engine,
     };

@@ -32,6 +32,12 @@ pub fn initial_states(
     })
 }
 
+/// Whether a level is so much wider than the one before that its states are checked before any is expanded. The next
+/// may be as much wider again, and a violation here makes it needless.
+pub fn looks_first(model: &Model, size: usize, previous: usize) -> bool {
+    !model.is_plain() && size > 8 * previous
+}
+
 /// How much is done with the states at one depth.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Reach {

@@ -108,6 +108,8 @@ pub enum Optimisation {
     Proofs,
     /// Guess lemmas from samples
     Lemmas,
+    /// Use each lemma under all renamings of interchangeable processes and values
+    Symmetry,
 }
 
 #[derive(Clone, Copy)]

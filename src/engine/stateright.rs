@@ -45,6 +45,7 @@ struct Exploration {
     states: IndexMap<State, Origin, FxBuildHasher>,
     initial: usize,
     checked: usize,
+    level_size: usize,
     /// Of the state that was last checked.
     successors: Vec<usize>,
     violation: Option<(ClaimId, usize)>,
@@ -103,6 +104,9 @@ impl Exploration {
             self.ending = stop;
             return false;
         }
+        if starts_level && self.look_ahead(number) {
+            return false;
+        }
         self.budget.progress().depth.store(depth as u64, Relaxed);
         self.budget.progress().states.store(number as u64, Relaxed);
         let examined = self.evaluation.with_dependent_mut(|model, evaluator| {
@@ -121,6 +125,24 @@ impl Exploration {
             Err(undecided) => drop(self.ending.get_or_insert(undecided.into())),
         }
         true
+    }
+
+    /// Says whether a state of the level that starts here is found to violate a goal without being expanded.
+    fn look_ahead(&mut self, first: usize) -> bool {
+        let level = first..self.states.len().min(self.limits.max_states.map_or(usize::MAX, |most| most as usize));
+        let previous = std::mem::replace(&mut self.level_size, level.len());
+        if !explicit::looks_first(self.evaluation.borrow_owner(), level.len(), previous) {
+            return false;
+        }
+        self.violation = self.evaluation.with_dependent_mut(|model, evaluator| {
+            let mut examine = |number: usize| {
+                evaluator.enter(self.states.keys()[number].iter().cloned());
+                Some((explicit::examine(evaluator, model, &self.goals, Reach::States, |_| ()).ok()??, number))
+            };
+            level.clone().take_while(|_| self.budget.check().is_ok()).filter_map(&mut examine).min()
+        });
+        self.checked = if self.violation.is_some() { level.end } else { self.checked };
+        self.violation.is_some()
     }
 
     fn conclude(&mut self, effort: &mut Effort) -> Finding {
@@ -167,6 +189,7 @@ pub fn search(task: &Task) -> Search {
             initial: states.len(),
             states,
             checked: 0,
+            level_size: 0,
             successors: Vec::new(),
             violation: None,
             ending: None,

@@ -1,8 +1,6 @@
 //! Guesses layouts from random walks. The walks are seeded and their effort is counted in work, not time, so the
 //! guess is the same in every run. A bad guess costs time and never a verdict.
 
-use rustc_hash::FxHashSet;
-
 use super::{Optimisation, Task};
 use crate::budget::Undecided;
 use crate::circuit::layout::{Growth, Layout};
@@ -27,22 +25,23 @@ pub struct Survey {
     pub states: Vec<State>,
     /// The bits that the layouts had before the last round.
     earlier_bits: usize,
+    /// Whether the last round's longer walks needed wider integers.
+    pub counts_on: bool,
 }
 
 /// Grows layouts to fit concrete states.
 pub struct Fitter<'p> {
     symbols: Symbols<'p>,
     pub layouts: Vec<Layout>,
-    seen: FxHashSet<(VarId, Value)>,
 }
 
 impl<'p> Fitter<'p> {
     pub fn new(task: &Task<'p>, layouts: Vec<Layout>) -> Fitter<'p> {
-        Fitter { symbols: Symbols::new(&task.model.program, task.budget), layouts, seen: FxHashSet::default() }
+        Fitter { symbols: Symbols::new(&task.model.program, task.budget), layouts }
     }
 
     pub fn fit(&mut self, var: VarId, value: &Value, growth: Growth) -> Result<(), Undecided> {
-        if self.seen.insert((var, value.clone())) {
+        if !self.layouts[var].admits(value) {
             self.symbols.at = self.symbols.program.vars[var].span;
             let sym = self.symbols.constant(value)?;
             self.layouts[var].absorb(&mut self.symbols, sym, growth)?;
@@ -53,6 +52,15 @@ impl<'p> Fitter<'p> {
 
 pub fn bits(layouts: &[Layout]) -> usize {
     layouts.iter().fold(0, |bits, layout| bits.saturating_add(layout.bits()))
+}
+
+/// The sum of the widths of the integers.
+fn digits(layouts: &mut [Layout]) -> usize {
+    let mut digits = 0;
+    layouts
+        .iter_mut()
+        .for_each(|layout| layout.visit(&mut |part| digits += if let Layout::Int(_) = part { part.bits() } else { 0 }));
+    digits
 }
 
 impl Survey {
@@ -73,10 +81,10 @@ impl Survey {
             });
         }
         names.into_iter().try_for_each(|(var, name)| fitter.fit(var, name, Growth::Exact))?;
-        let (mut states, mut earlier_bits) = (Vec::<State>::new(), 0);
+        let (mut states, mut earlier_bits, mut earlier_digits) = (Vec::<State>::new(), 0, 0);
         let (rounds, reach) = if task.uses(Optimisation::Sampling) { (ROUNDS, reach) } else { (1, 0) };
         for round in 0..rounds {
-            earlier_bits = bits(&fitter.layouts);
+            (earlier_bits, earlier_digits) = (bits(&fitter.layouts), digits(&mut fitter.layouts));
             let (until, mut bias, mut left) = (evaluator.work() + ROUND_EFFORT, 0, 0);
             for _ in 0..if reach == 0 { 1 } else { FIRST_STEPS << round } {
                 let previous = states.last().filter(|_| left > 0);
@@ -105,18 +113,19 @@ impl Survey {
                     break;
                 }
             }
-            if round > 0 && (bits(&fitter.layouts) == earlier_bits || bits(&fitter.layouts) > SPRAWLING) {
+            let (now, calm) = (bits(&fitter.layouts), digits(&mut fitter.layouts) == earlier_digits);
+            if round > 0 && (calm && now <= earlier_bits + earlier_bits / 16 || now > SPRAWLING) {
                 break;
             }
         }
         fitter.layouts.iter_mut().for_each(Layout::round_up);
         let earlier_bits = if rounds == 1 { bits(&fitter.layouts) } else { earlier_bits };
-        Ok(Survey { layouts: fitter.layouts, states, earlier_bits })
-    }
-
-    /// Whether longer walks still needed more bits.
-    pub fn is_growing(&self) -> bool {
-        bits(&self.layouts) > self.earlier_bits
+        Ok(Survey {
+            counts_on: digits(&mut fitter.layouts) > earlier_digits,
+            layouts: fitter.layouts,
+            states,
+            earlier_bits,
+        })
     }
 
     /// Whether the layouts look like those of a finite model, give or take a few rare values.

@@ -18,8 +18,8 @@ impl<'p> Evaluator<'p> {
     /// The operators that guards are made of. The rest are kept apart, so that this stack frame stays small.
     pub(super) fn apply(&mut self, op: Op, args: &'p [Expr], span: Span) -> Result<Value> {
         Ok(Value::Bool(match op {
-            Op::Eq | Op::Iff => self.value(&args[0])? == self.value(&args[1])?,
-            Op::Neq => self.value(&args[0])? != self.value(&args[1])?,
+            Op::Eq | Op::Iff => self.on_both(args, Value::equals)?,
+            Op::Neq => !self.on_both(args, Value::equals)?,
             Op::Not => !self.truth(&args[0])?,
             Op::And | Op::All => !self.finds(args, false)?,
             Op::Or => self.finds(args, true)?,
@@ -33,7 +33,10 @@ impl<'p> Evaluator<'p> {
             Op::Gt => self.compare(args)?.is_gt(),
             Op::Ge => self.compare(args)?.is_ge(),
             Op::Add | Op::Sub | Op::Mul | Op::Div | Op::Mod | Op::Pow => {
-                return arithmetic(op, self.eval(&args[0])?, self.eval(&args[1])?, span);
+                return self.on_both(args, |a, b| arithmetic(op, a, b, span))?;
+            }
+            Op::Contains if matches!(self.peek(&args[0]), Some(Value::Set(_))) => {
+                self.on_both(args, |set, item| matches!(set, Value::Set(items) if items.binary_search(item).is_ok()))?
             }
             Op::Contains => {
                 let (set, item) = (self.eval(&args[0])?, self.value(&args[1])?);
@@ -44,8 +47,10 @@ impl<'p> Evaluator<'p> {
                 self.contains(&set, &item, span)?
             }
             Op::Get => {
-                let (entries, key) = (self.entries(&args[0])?, self.value(&args[1])?);
-                return Ok(entries[position(&entries, &key, span)?].1.clone());
+                return self.on_both(args, |map, key| match map {
+                    Value::Map(entries) => Ok(entries[position(entries, key, span)?].1.clone()),
+                    _ => ill_typed(span),
+                })?;
             }
             _ => return self.apply_rest(op, args, span),
         }))
@@ -56,7 +61,7 @@ impl<'p> Evaluator<'p> {
         Ok(match op {
             // Every branch of an `any` can be the one taken, so an error in any of them counts.
             Op::Any => Value::Bool(args.iter().try_fold(false, |any, arg| self.truth(arg).map(|b| any | b))?),
-            Op::Neg => arithmetic(Op::Sub, Value::Int(0), self.eval(&args[0])?, span)?,
+            Op::Neg => arithmetic(Op::Sub, &Value::Int(0), &self.eval(&args[0])?, span)?,
             Op::Tuple => Value::Tuple(self.values(args)?.into()),
             Op::FieldNames => match self.eval(&args[0])? {
                 Value::Record(fields) => Value::Set(fields.iter().map(|field| Value::Str(field.0)).collect()),
@@ -68,6 +73,7 @@ impl<'p> Evaluator<'p> {
             Op::Enabled => Value::Bool(self.enabled(&args[0])?),
 
             Op::Set if args.len() == 1 => Value::Set(Arc::new([self.value(&args[0])?])),
+            Op::Set if args.is_empty() => self.empty_set.clone(),
             Op::Set => Value::set(self.values(args)?),
             Op::To => LazySet::Range(self.integer(&args[0])?, self.integer(&args[1])?).into(),
             Op::Subseteq => {
@@ -124,10 +130,14 @@ impl<'p> Evaluator<'p> {
             Op::Keys => Value::Set(self.entries(&args[0])?.iter().map(|entry| entry.0.clone()).collect()),
             Op::Update | Op::Put => {
                 let (entries, key, value) = (self.entries(&args[0])?, self.value(&args[1])?, self.value(&args[2])?);
-                match entries.binary_search_by(|entry| entry.0.cmp(&key)) {
+                let at = if op == Op::Put {
+                    entries.binary_search_by(|entry| entry.0.cmp(&key))
+                } else {
+                    Ok(position(&entries, &key, span)?)
+                };
+                match at {
                     Ok(at) => replace(entries, at, value),
-                    Err(at) if op == Op::Put => Value::Map(inserted(&entries, at, (key, value))),
-                    Err(_) => return missing(&key, span),
+                    Err(at) => Value::Map(inserted(&entries, at, (key, value))),
                 }
             }
 
@@ -227,10 +237,7 @@ impl<'p> Evaluator<'p> {
 
     #[inline]
     fn compare(&mut self, args: &'p [Expr]) -> Result<Ordering> {
-        Ok(match (self.eval(&args[0])?, self.eval(&args[1])?) {
-            (Value::Int(a), Value::Int(b)) => a.cmp(&b),
-            (a, b) => a.cmp(&b),
-        })
+        self.on_both(args, Value::cmp)
     }
 
     pub(super) fn integer(&mut self, e: &'p Expr) -> Result<IBig> {
@@ -258,8 +265,8 @@ impl<'p> Evaluator<'p> {
 }
 
 #[inline]
-fn arithmetic(op: Op, a: Value, b: Value, span: Span) -> Result<Value> {
-    if let (&Value::Int(a), &Value::Int(b)) = (&a, &b) {
+fn arithmetic(op: Op, a: &Value, b: &Value, span: Span) -> Result<Value> {
+    if let (&Value::Int(a), &Value::Int(b)) = (a, b) {
         let small = match op {
             Op::Add => a.checked_add(b),
             Op::Sub => a.checked_sub(b),
@@ -320,7 +327,7 @@ fn retain(items: Arc<[Value]>, mut keep: impl FnMut(&Value) -> Result<bool>) -> 
 }
 
 fn replace(mut entries: Entries, at: usize, value: Value) -> Value {
-    if entries[at].1 != value {
+    if !entries[at].1.equals(&value) {
         Arc::make_mut(&mut entries)[at].1 = value;
     }
     Value::Map(entries)
@@ -336,6 +343,13 @@ fn pairs(pairs: &[Value], span: Span) -> Result<Value> {
 
 #[inline]
 fn position(entries: &Entries, key: &Value, span: Span) -> Result<usize> {
+    // Most maps are keyed by a run of integers, where the key tells its position.
+    if let (Some((Value::Int(first), _)), Value::Int(wanted)) = (entries.first(), key)
+        && let Ok(at) = usize::try_from(wanted.wrapping_sub(*first))
+        && entries.get(at).is_some_and(|entry| entry.0.equals(key))
+    {
+        return Ok(at);
+    }
     entries.binary_search_by(|entry| entry.0.cmp(key)).or_else(|_| missing(key, span))
 }
 

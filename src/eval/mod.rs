@@ -64,6 +64,8 @@ pub struct Evaluator<'p> {
     /// The values of definitions without parameters, and which of them depend on the state.
     cache: Vec<Option<Value>>,
     volatile: Vec<DefId>,
+    /// Kept so that it need not be allocated each time.
+    empty_set: Value,
     work: u64,
     work_limit: u64,
     /// Present in a test, where actions draw at random and may stand anywhere.
@@ -81,6 +83,7 @@ impl<'p> Evaluator<'p> {
             base: 0,
             cache: vec![None; program.defs.len()],
             volatile: Vec::new(),
+            empty_set: Value::set(Vec::new()),
             work: 0,
             work_limit: u64::MAX,
             dice: None,
@@ -181,6 +184,31 @@ impl<'p> Evaluator<'p> {
         Ok(value)
     }
 
+    /// The value of an expression that needs no computing and no settling. Looking at it saves counting references.
+    #[inline(always)]
+    fn peek(&self, e: &'p Expr) -> Option<&Value> {
+        let value = match &e.kind {
+            Kind::Const(value) => Some(value),
+            Kind::Var(var) => self.state[*var].as_ref(),
+            Kind::Local(slot) | Kind::Lazy(slot, _) => self.stack[self.base + slot].as_ref(),
+            Kind::Call(def, _) => self.cache[*def].as_ref(),
+            _ => None,
+        };
+        value.filter(|value| !matches!(value, Value::Lazy(_)))
+    }
+
+    /// Applies `op` to the values of two operands.
+    #[inline(always)]
+    fn on_both<T>(&mut self, args: &'p [Expr], op: impl FnOnce(&Value, &Value) -> T) -> Result<T> {
+        let [a, b] = args else { return ill_typed(Span::default()) };
+        let first = if self.peek(a).is_some() { None } else { Some(self.value(a)?) };
+        let second = if self.peek(b).is_some() { None } else { Some(self.value(b)?) };
+        match (first.as_ref().or_else(|| self.peek(a)), second.as_ref().or_else(|| self.peek(b))) {
+            (Some(a), Some(b)) => Ok(op(a, b)),
+            _ => ill_typed(a.span),
+        }
+    }
+
     /// The value of an expression, in the one form that may be stored and compared.
     #[inline]
     fn value(&mut self, e: &'p Expr) -> Result<Value> {
@@ -198,20 +226,22 @@ impl<'p> Evaluator<'p> {
 
     #[inline]
     fn truth(&mut self, e: &'p Expr) -> Result<bool> {
+        if let Kind::Op(op @ (Op::Eq | Op::Neq), args) = &e.kind
+            && e.level <= Level::State
+        {
+            return self.on_both(args, |a, b| a.equals(b) == (*op == Op::Eq));
+        }
         Ok(matches!(self.eval(e)?, Value::Bool(true)))
     }
 
     /// The value of an expression; a set may come back lazy although it is small.
-    #[inline]
+    #[inline(always)]
     fn eval(&mut self, e: &'p Expr) -> Result<Value> {
         // Leaves are most of any expression, and are worth not making a call for.
         match &e.kind {
             Kind::Const(value) => Ok(value.clone()),
-            Kind::Local(slot) => self.stack[self.base + slot].clone().map_or_else(|| ill_typed(e.span), Ok),
-            Kind::Var(var) => match &self.state[*var] {
-                Some(value) => Ok(value.clone()),
-                None => error(e.span, format!("`{}` is read before it has a value", self.program.vars[*var].name)),
-            },
+            Kind::Local(slot) => self.stack[self.base + slot].clone().map_or_else(|| self.compound(e), Ok),
+            Kind::Var(var) => self.state[*var].clone().map_or_else(|| self.compound(e), Ok),
             Kind::Op(op, args) if e.level <= Level::State => self.apply(*op, args, e.span),
             _ => self.compound(e),
         }
@@ -219,7 +249,10 @@ impl<'p> Evaluator<'p> {
 
     fn compound(&mut self, e: &'p Expr) -> Result<Value> {
         match &e.kind {
-            Kind::Const(_) | Kind::Local(_) | Kind::Var(_) => self.eval(e),
+            Kind::Const(_) | Kind::Local(_) => ill_typed(e.span),
+            Kind::Var(var) => {
+                error(e.span, format!("`{}` is read before it has a value", self.program.vars[*var].name))
+            }
             Kind::Lazy(slot, value) => match &self.stack[self.base + slot] {
                 Some(known) => Ok(known.clone()),
                 None => self.eval(value).inspect(|value| self.bind(*slot, value.clone())),

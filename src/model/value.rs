@@ -111,12 +111,28 @@ impl From<LazySet> for Value {
 /// Integers by size, strings and tags by their bytes, everything else lexicographically by its parts.
 /// Only values of one type are ever compared.
 impl Ord for Value {
+    #[inline]
     fn cmp(&self, other: &Value) -> Ordering {
+        if let (Value::Int(a), Value::Int(b)) = (self, other) { a.cmp(b) } else { self.cmp_parts(other) }
+    }
+}
+
+impl Value {
+    /// The same as `==`, with the commonest cases in line.
+    #[inline(always)]
+    pub fn equals(&self, other: &Value) -> bool {
+        match (self, other) {
+            (Value::Int(a), Value::Int(b)) => a == b,
+            (Value::Str(a), Value::Str(b)) | (Value::Variant(a, None), Value::Variant(b, None)) => a == b,
+            _ => self == other,
+        }
+    }
+
+    fn cmp_parts(&self, other: &Value) -> Ordering {
         use Value::*;
-        let by_text = |a: &Ustr, b: &Ustr| if a == b { Ordering::Equal } else { a.as_str().cmp(b.as_str()) };
+        let by_text = |a: &Ustr, b: &Ustr| if a == b { Ordering::Equal } else { a.bytes().cmp(b.bytes()) };
         match (self, other) {
             (Bool(a), Bool(b)) => a.cmp(b),
-            (Int(a), Int(b)) => a.cmp(b),
             (Str(a), Str(b)) => by_text(a, b),
             (Tuple(a), Tuple(b)) | (List(a), List(b)) | (Set(a), Set(b)) => a.cmp(b),
             (Record(a), Record(b)) => a.iter().map(|field| &field.1).cmp(b.iter().map(|field| &field.1)),

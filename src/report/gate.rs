@@ -65,7 +65,7 @@ fn vet(spec: &Spec, module: &str, scope: &str, folder: &Path) -> Result<Report, 
     let stored = source::read(&module_path).map(|text| text.replace("\r\n", "\n"));
     let stale = [
         (report.claim_schema_version != SCHEMA_VERSION, "the report has another schema version"),
-        (report.id != spec.id, "the report is of another spec"),
+        (report.id != spec.id, "the report is of another spec, or by another tool"),
         (report.artifact_sha256 != digest::of(module), "the model or the claims are not those that were checked"),
         (report.scope_sha256 != scope, "the input set is not the one that was checked"),
         (stored.as_deref() != Ok(module), "the stored TLA+ module is missing or has changed"),
@@ -77,6 +77,9 @@ fn vet(spec: &Spec, module: &str, scope: &str, folder: &Path) -> Result<Report, 
         return Err(Rejection { label: "stale_model_run", reason: reason.into() });
     }
 
+    if report.backend.engine.is_empty() || report.backend.version.is_empty() {
+        return Err(missing("the report does not name its engine".into()));
+    }
     let coverage = match report.guarantee {
         Some(Guarantee::Bounded) if report.bound.max_steps.is_none() => {
             return Err(missing("the report does not state its bound".into()));
@@ -86,7 +89,16 @@ fn vet(spec: &Spec, module: &str, scope: &str, folder: &Path) -> Result<Report, 
     };
     let statuses_agree =
         report.invariant_statuses.iter().map(|r| (&r.id, r.status)).eq(report.claims.iter().map(|r| (&r.id, r.status)));
-    let consistent = statuses_agree && report.violated_invariant_id.is_none() && report.witness == Default::default();
+    let run = spec.required.iter().filter(|claim| claim.check.is_searched()).map(|claim| &claim.id);
+    let within_bounds = report.depth_covered
+        <= Some(report.bound.max_steps.unwrap_or(usize::MAX).min(report.bound.max_depth))
+        && (report.guarantee != Some(Guarantee::Exhaustive)
+            || (1..=report.bound.max_states.unwrap_or(u64::MAX)).contains(&report.states_explored));
+    let consistent = statuses_agree
+        && within_bounds
+        && run.eq(&report.invariants_checked)
+        && report.violated_invariant_id.is_none()
+        && report.witness == Default::default();
     let reason = match report.outcome {
         Outcome::NoCounterexample if consistent && Outcome::of(&report.claims, &coverage) == report.outcome => {
             return Ok(report);

@@ -17,7 +17,7 @@ use crate::engine::{Engine, Guarantee};
 use crate::eval::Label;
 use crate::eval::replay::{self, Trace};
 use crate::model::{Model, WELL_DEFINED};
-use crate::spec::{Check, Spec};
+use crate::spec::Spec;
 
 pub const SCHEMA_VERSION: u32 = 1;
 const STATERIGHT_VERSION: &str = "0.31.0";
@@ -258,7 +258,7 @@ impl Report {
             reason: ended.as_ref().err().and_then(Coverage::reason).map(str::to_owned),
             witness: ended.as_ref().map(|trace| Witness::of(model, trace)).unwrap_or_default(),
         };
-        let run = spec.required.iter().filter(|claim| matches!(claim.check, Check::Rust(_) | Check::State));
+        let run = spec.required.iter().filter(|claim| claim.check.is_searched());
         Report {
             id: spec.id.clone(),
             outcome,

@@ -72,7 +72,7 @@ pub fn render(Checked { spec, report, exploration, .. }: &Checked, lemmas: bool)
             (Ok(trace), _) => {
                 format!("is reached after {}\n{}", counted(trace.steps.len() - 1, "step"), steps(spec, trace))
             }
-            (Err(_), Some(reason)) => format!("was not reached: {reason}\n"),
+            (Err(_), Some(reason)) => format!("is undecided: {reason}\n"),
             (Err(_), None) => format!(
                 "is never reached{}\n",
                 report.bound.max_steps.map(|k| format!(" within {}", counted(k, "step"))).unwrap_or_default()
@@ -85,12 +85,8 @@ pub fn render(Checked { spec, report, exploration, .. }: &Checked, lemmas: bool)
         let row = |(index, state): (usize, &Vec<Value>)| {
             vec![["state", "next"][index % 2].into(), changes(model, index.checked_sub(1).map(|i| &states[i]), state)]
         };
-        write!(
-            out,
-            "\n  The proof fails here. This is no counterexample, since the state may be unreachable.\n{}",
-            table(states.iter().enumerate().map(row))
-        )
-        .ok();
+        write!(out, "\n  The proof fails here. That refutes no claim.\n{}", table(states.iter().enumerate().map(row)))
+            .ok();
     }
     if let Some(proof) = exploration.effort.proof.as_ref().filter(|_| lemmas) {
         out += "\n  The invariant of the proof is the claims and:\n";
@@ -138,7 +134,14 @@ fn advice(spec: &Spec, report: &Report) -> Option<String> {
         });
     }
     let advice = [
-        ("depth budget", "a larger `--max-depth`, or `--max-steps K` to ask about K steps only"),
+        (
+            "depth budget",
+            if report.bound.max_steps.is_some() {
+                "a `--max-depth` of at least `--max-steps`"
+            } else {
+                "a larger `--max-depth`, or `--max-steps K` to ask about K steps only"
+            },
+        ),
         ("states ran out", "a larger `--max-states`, or `--engine smt`"),
         ("time budget", "a larger `--timeout-secs`, smaller constants, or `--max-steps K` to ask about K steps only"),
         (
@@ -151,9 +154,10 @@ fn advice(spec: &Spec, report: &Report) -> Option<String> {
         ),
         ("SMT solver", "install Z3, or give its path with `--solver`"),
         ("the solver", "another `--solver`; `specodelic solvers` lists those that were found"),
-        ("cannot encode", "smaller sets and bounded integers at that place, or `--engine bfs`"),
+        ("cannot encode", "a smaller, finite set or a bounded integer at that place"),
         ("cannot enumerate", "`--engine smt`, which picks from large sets without listing them"),
         ("no initial state", "weaken the conditions of the initial action"),
+        ("false in an initial state", "weaken it so that it allows that state"),
         ("no inductive invariant", "strengthen it so that it rules out that state"),
     ];
     advice.into_iter().find(|(cause, _)| reason.contains(cause)).map(|(_, advice)| advice.into())

@@ -78,7 +78,9 @@ impl remote::Session for Session {
             self.solver.check_sat_assuming_or_unk::<String, _>(assumptions)
         };
         if !answer.map_err(failed)?.ok_or("answered unknown")? {
-            return Ok(None);
+            // `rsmt2` takes any word that starts with `unsat` for it, and trips over the rest at the next answer.
+            let confirmed = self.solver.check_sat_assuming_or_unk::<&str, _>(["false"]).map_err(failed)?;
+            return if confirmed == Some(false) { Ok(None) } else { Err("satisfied `false`".into()) };
         }
         if self.unknowns.is_empty() {
             return Ok(Some(Vec::new()));

@@ -15,7 +15,7 @@ use dashu_int::IBig;
 use crate::budget::{Budget, Undecided};
 use crate::circuit::blast::Blaster;
 use crate::circuit::graph::{Bit, Graph, Node, NodeId, Wire};
-use crate::circuit::substitute::{Substitution, Unbound};
+use crate::circuit::substitute::Substitution;
 
 /// A variable with more bits than this is better left to arithmetic reasoning, and so is any term with more than
 /// [`WIDE_TERM`].
@@ -96,22 +96,20 @@ impl Solver<'_> {
         session.facts_given = self.facts.len();
         let Some(assignment) = session.backend.check(graph, &facts, &assumed)? else { return Ok(None) };
 
-        let (mut solution, mut in_range) = (Substitution::new(Unbound::Constant), true);
-        for (id, value) in assignment {
-            let image = match graph.range_of(id).map(|range| range.contains(&value)) {
-                Some(fits) => (in_range &= fits, Wire::Num(graph.constant(value))).1,
-                None => Wire::Bit(value.is_one().into()),
-            };
-            solution.bind(id, image);
-        }
-        for (blaster, &var) in
-            session.blaster.iter().flat_map(|blaster| blaster.vars.iter().map(move |var| (blaster, var)))
-        {
-            let value = blaster.value(var, |digit| solution.holds(digit));
-            solution.bind(var.node(), Wire::Num(graph.constant(value)));
-        }
-        if !in_range || assumptions.iter().any(|&assumption| solution.bit(graph, assumption) != Bit::TRUE) {
-            return Err(Undecided::Unknown(format!("{} gave a solution that is none", session.identity.name)));
+        let fits = |(id, value): &(NodeId, IBig)| graph.range_of(*id).is_none_or(|range| range.contains(value));
+        let in_range = assignment.iter().all(fits);
+        let (numbers, bits): (Vec<_>, Vec<_>) =
+            assignment.into_iter().partition(|(id, _)| graph.range_of(*id).is_some());
+        let bits = bits.into_iter().map(|(id, value)| (id, value.is_one()));
+        let mut solution = session.blaster.as_ref().unwrap_or(&Blaster::default()).solution(graph, bits);
+        numbers.into_iter().for_each(|(id, value)| solution.bind(id, Wire::Num(graph.constant(value))));
+        // Another program's word is not taken for it.
+        let mut claimed = assumptions.iter().chain(&self.facts).filter(|_| session.identity.path.is_some());
+        if !in_range || claimed.any(|&bit| solution.bit(graph, bit) != Bit::TRUE) {
+            return Err(Undecided::Unknown(format!(
+                "the solver {} gave values that are no solution",
+                session.identity.name
+            )));
         }
         Ok(Some(solution))
     }

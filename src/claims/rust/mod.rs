@@ -72,7 +72,10 @@ pub fn vet(fragment: &str) -> Result<(), String> {
     let words = words(fragment).unwrap_or_default();
     // A name can be made into a macro call by `use .. as` or by another macro, but no name can be pasted together.
     let has_macros = words.iter().any(|word| word == "macro_rules");
-    let called = |index: usize| has_macros || words.get(index + 1).is_some_and(|next| next == "!" || next == "as");
+    let imports = words.iter().any(|word| word == "use");
+    let is = |index: usize, wanted: &str| words.get(index).is_some_and(|word| word == wanted);
+    let called =
+        |index: usize| has_macros || is(index + 1, "!") && !is(index + 2, "=") || imports && is(index + 1, "as");
     let banned = |(index, word): &(usize, &String)| {
         ["mod", "crate", "super", "macro_export"].contains(&word.as_str())
             || BANNED_MACROS.contains(&word.as_str()) && called(*index)

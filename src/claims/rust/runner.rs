@@ -24,38 +24,27 @@ impl From<std::io::Error> for Failure {
     }
 }
 
+/// A batch that does not compile is halved, so that no fragment is blamed for another's fault.
 pub fn run(jobs: &[&Job], budget: &Budget) -> Vec<Table> {
-    if jobs.is_empty() {
-        return Vec::new();
-    }
     let attempt = || {
         let folder = tempfile::tempdir()?;
-        let mut tables: Vec<Table> = vec![Ok(Vec::new()); jobs.len()];
-        loop {
-            let sound: Vec<_> = (0..jobs.len()).filter(|&index| tables[index].is_ok()).collect();
-            let errors = if sound.is_empty() { Vec::new() } else { compile(jobs, &sound, folder.path(), budget)? };
-            if errors.is_empty() {
-                let lengths: Vec<_> = sound.iter().map(|&index| jobs[index].states.len()).collect();
-                for (index, answers) in sound.into_iter().zip(execute(&lengths, folder.path(), budget)?) {
-                    tables[index] = Ok(answers);
-                }
-                return Ok(tables);
-            }
-            errors.into_iter().rev().for_each(|(index, message)| tables[index] = Err(Failure::Compile(message)));
-        }
+        compile(jobs, folder.path(), budget)?;
+        execute(&jobs.iter().map(|job| job.states.len()).collect::<Vec<_>>(), folder.path(), budget)
     };
-    attempt().unwrap_or_else(|failure: Failure| vec![Err(failure); jobs.len()])
+    match if jobs.is_empty() { Ok(Vec::new()) } else { attempt() } {
+        Ok(tables) => tables.into_iter().map(Ok).collect(),
+        Err(Failure::Compile(_)) if jobs.len() > 1 => {
+            jobs.chunks(jobs.len().div_ceil(2)).flat_map(|half| run(half, budget)).collect()
+        }
+        Err(failure) => vec![Err(failure); jobs.len()],
+    }
 }
 
-/// Builds the `chosen` jobs. Each has a file of its own, by which the compiler's errors are told apart.
-fn compile(jobs: &[&Job], chosen: &[usize], folder: &Path, budget: &Budget) -> Result<Vec<(usize, String)>, Failure> {
+fn compile(jobs: &[&Job], folder: &Path, budget: &Budget) -> Result<(), Failure> {
     let (mut program, mut table) = (HARNESS.to_owned(), String::new());
-    for &index in chosen {
-        let Job { fragment, states } = jobs[index];
-        let text =
-            format!("use crate::prelude_of_fragments::*;\npub fn holds(state: &str) -> bool {{\n{fragment}\n}}\n");
-        std::fs::write(folder.join(format!("fragment{index}.rs")), text)?;
-        writeln!(program, "mod fragment{index};").ok();
+    for (index, Job { fragment, states }) in jobs.iter().enumerate() {
+        let function = format!("pub fn holds(state: &str) -> bool {{\n{fragment}\n}}");
+        writeln!(program, "mod fragment{index} {{ use crate::prelude_of_fragments::*; {function} }}").ok();
         writeln!(table, "(fragment{index}::holds, &{states:?}),").ok();
     }
     writeln!(program, "fn main() {{ runner::run(&[{table}]) }}").ok();
@@ -82,17 +71,10 @@ fn compile(jobs: &[&Job], chosen: &[usize], folder: &Path, budget: &Budget) -> R
         std::thread::sleep(Duration::from_millis(1));
     };
     let log = String::from_utf8_lossy(&std::fs::read(log)?).into_owned();
-    let blamed = |line: &str| {
-        let (file, message) = line.strip_prefix("fragment")?.split_once(": error")?;
-        Some((
-            file.split_once(".rs")?.0.parse().ok().filter(|index| chosen.contains(index))?,
-            format!("error{message}"),
-        ))
-    };
-    match (log.lines().filter_map(blamed).collect::<Vec<_>>(), chosen) {
-        _ if status.success() => Ok(Vec::new()),
-        (errors, _) if !errors.is_empty() => Ok(errors),
-        _ => Err(Failure::Runner(format!("it failed: {}", log.trim()))),
+    match log.lines().find_map(|line| line.split_once(".rs:")?.1.split_once(": error")) {
+        _ if status.success() => Ok(()),
+        Some((_, message)) => Err(Failure::Compile(format!("error{message}"))),
+        None => Err(Failure::Runner(format!("it failed: {}", log.trim()))),
     }
 }
 

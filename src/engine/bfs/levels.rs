@@ -5,15 +5,16 @@ use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 
-use super::store::{self, SHARDS, Shard};
+use super::store::{self, Shard};
 use super::{Expander, Notes, Space};
 use crate::budget::{Stop, Undecided};
-use crate::engine::explicit::Reach;
+use crate::engine::explicit::{self, Reach};
 use crate::engine::{Effort, Finding, Guarantee, Task};
 use crate::model::ClaimId;
 
 /// How many words of successors a thread gathers before they are inserted.
-const ROUND: usize = 1 << 19;
+const ROUND: usize = 1 << 18;
+const SHARDS_PER_THREAD: usize = 8;
 /// A level that is expected to take less than this is not worth waking other threads for.
 const WORTH_SHARING: Duration = Duration::from_micros(150);
 /// How many of the states that escape at one level are used to widen the layout.
@@ -47,7 +48,7 @@ const BLOCK: usize = 1 << 16;
 struct Worker<'s> {
     expander: Box<dyn Expander + 's>,
     successors: Vec<u64>,
-    buckets: Box<[Vec<u64>; SHARDS]>,
+    buckets: Vec<Vec<u64>>,
     /// With positions in the level.
     notes: Notes,
 }
@@ -68,8 +69,10 @@ impl Worker<'_> {
 }
 
 impl Levels {
-    pub fn new(bits: usize, in_order: bool) -> Levels {
-        let shards = std::iter::repeat_with(Shard::default).take(SHARDS).collect();
+    pub fn new(bits: usize, threads: usize, in_order: bool) -> Levels {
+        let shards = std::iter::repeat_with(Shard::default)
+            .take(if in_order { 1 } else { (SHARDS_PER_THREAD * threads).next_power_of_two() })
+            .collect();
         Levels { bits, in_order, shards, archive: Vec::new(), ends: Vec::new(), frontier: Vec::new() }
     }
 
@@ -85,7 +88,8 @@ impl Levels {
     pub fn seed(&mut self, states: &[u64]) {
         let words = self.words();
         for state in states.chunks_exact(words) {
-            self.shards[store::shard_of(state)].insert(words, state, &mut self.frontier);
+            let shard = store::shard_of(state, self.shards.len());
+            self.shards[shard].insert(words, state, &mut self.frontier);
         }
     }
 
@@ -98,11 +102,13 @@ impl Levels {
             }
             let Some(block) = self.archive.last_mut() else { break };
             let taken = rest.split_off(..rest.len().min((BLOCK - block.len() / bytes) * words)).unwrap_or_default();
-            for state in taken.chunks_exact(words) {
-                let end = block.len() + bytes;
-                state.iter().for_each(|word| block.extend_from_slice(&word.to_le_bytes()));
-                block.truncate(end);
-            }
+            // Each state is written in whole words, and the next overwrites what is too much.
+            let (start, end) = (block.len(), block.len() + taken.len() / words * bytes);
+            block.resize(end + 8, 0);
+            store::specialised!(words => for (state, at) in taken.chunks_exact(words).zip((start..).step_by(bytes)) {
+                block[at..][..8 * words].as_chunks_mut().0.iter_mut().zip(state).for_each(|(stored, word)| *stored = word.to_le_bytes());
+            });
+            block.truncate(end);
         }
         self.ends.push(total);
     }
@@ -121,8 +127,8 @@ impl Levels {
         bits: usize,
         mut convert: impl FnMut(&[u64]) -> Result<Vec<u64>, Stop>,
     ) -> Result<Levels, Stop> {
-        self.shards.clear();
-        let mut new = Levels::new(bits, self.in_order);
+        let threads = std::mem::take(&mut self.shards).len() / SHARDS_PER_THREAD;
+        let mut new = Levels::new(bits, threads, self.in_order);
         for depth in 0..self.ends.len() {
             new.seed(&convert(&self.level(depth))?);
             let level = std::mem::take(&mut new.frontier);
@@ -133,14 +139,14 @@ impl Levels {
     }
 
     pub fn explore(&mut self, task: &Task, space: &dyn Space, effort: &mut Effort) -> Result<Ending, Undecided> {
-        let (words, limits) = (self.words(), task.limits);
+        let (words, limits, shards) = (self.words(), task.limits, self.shards.len());
         let worker = || Worker {
             expander: space.expander(),
             successors: vec![],
-            buckets: Box::new(std::array::from_fn(|_| vec![])),
+            buckets: vec![Vec::new(); shards],
             notes: Notes::default(),
         };
-        let (mut workers, mut per_state) = (vec![worker()], WORTH_SHARING / 256);
+        let (mut workers, mut per_state, mut previous) = (vec![worker()], WORTH_SHARING / 256, 0);
         loop {
             let (depth, mut level) = (self.ends.len(), std::mem::take(&mut self.frontier));
             let room = limits.max_states.map_or(usize::MAX, |most| (most as usize).saturating_sub(self.archived()));
@@ -152,15 +158,20 @@ impl Levels {
             }
             let (size, reach, started) = (level.len() / words, Reach::at(depth, &limits), Instant::now());
             let threads = task.pool.current_num_threads();
-            if self.in_order
-                || threads == 1 && size < space.batch()
-                || per_state.saturating_mul(size.min(1 << 24) as u32) < WORTH_SHARING
-            {
-                self.expand_alone(task, space, &mut workers[0], &level, reach)?;
-            } else {
-                workers.resize_with(threads, worker);
-                task.pool.install(|| self.expand_together(task, space, &mut workers, &level, reach))?;
+            let alone = self.in_order || per_state.saturating_mul(size.min(1 << 24) as u32) < WORTH_SHARING;
+            let looks_first = explicit::looks_first(task.model, size, previous) && reach == Reach::Steps;
+            for reach in looks_first.then_some(Reach::States).into_iter().chain([reach]) {
+                if workers.iter().any(|worker| !worker.notes.violations.is_empty()) {
+                    break;
+                }
+                if alone || threads == 1 && size < space.batch() {
+                    self.expand_alone(task, space, &mut workers[0], &level, reach)?;
+                } else {
+                    workers.resize_with(threads, worker);
+                    task.pool.install(|| self.expand_together(task, space, &mut workers, &level, reach))?;
+                }
             }
+            previous = size;
             per_state = started.elapsed() / size.clamp(1, 1 << 24) as u32;
             effort.states = (self.archived() + size) as u64;
 
@@ -237,7 +248,7 @@ impl Levels {
     ) -> Result<(), Stop> {
         let (words, size, next) = (self.words(), level.len() / self.words(), AtomicUsize::new(0));
         let batch = size.div_ceil(workers.len()).clamp(1, space.batch());
-        let mut fresh = vec![Vec::new(); SHARDS];
+        let mut fresh = vec![Vec::new(); self.shards.len()];
         while next.load(Relaxed) < size {
             // The round ends for all when one has gathered enough, so that none waits for another.
             let full = std::sync::atomic::AtomicBool::new(false);
@@ -275,7 +286,8 @@ impl Levels {
             workers.iter_mut().for_each(|worker| worker.buckets.iter_mut().for_each(Vec::clear));
             task.budget.progress().states.store((self.archived() + size.min(next.load(Relaxed))) as u64, Relaxed);
         }
-        self.frontier = fresh.concat();
+        self.frontier.reserve_exact(fresh.iter().map(Vec::len).sum());
+        fresh.into_iter().for_each(|part| self.frontier.extend(part));
         Ok(())
     }
 

@@ -85,7 +85,8 @@ fn on_evaluator(task: &Task, allowance: Option<u64>, effort: &mut Effort) -> Res
     *effort = Effort { engine: Engine::Bfs, method: Some("evaluator"), ..Effort::default() };
     task.budget.check()?;
     let space = Interpreted::new(task, allowance);
-    let mut levels = Levels::new(space.bits(), task.model.is_plain() || allowance.is_some());
+    let mut levels =
+        Levels::new(space.bits(), task.pool.current_num_threads(), task.model.is_plain() || allowance.is_some());
     let ending = match space.start(&mut levels)? {
         _ if space.is_spent() => return Ok(None),
         Some(finding) => return Ok(Some(finding)),

@@ -102,7 +102,8 @@ impl<'p> Packing<'p> {
     pub fn start(task: &Task<'p>, survey: Survey) -> Result<std::result::Result<(Packing<'p>, Levels), Finding>> {
         let mut packing = Packing::new(task, survey.layouts, 0)?;
         loop {
-            let (mut levels, mut fitter, mut misfits) = (Levels::new(packing.space.bits(), false), None, Ok(0));
+            let (mut levels, mut fitter, mut misfits) =
+                (Levels::new(packing.space.bits(), task.pool.current_num_threads(), false), None, Ok(0));
             let ended = explicit::initial_states(
                 &mut Evaluator::new(&task.model.program, task.budget),
                 task.model,

@@ -146,13 +146,15 @@ impl<const N: usize> Scratch<N> {
                 count += flipping(flip).count() + 4 * N;
             }
             // A transposition costs about as much as setting this many bits one by one.
-            if count > 48 * N {
-                in_word.iter().for_each(|flip| rows[flip.0 % 64] = flipping(flip));
+            if count > 96 * N {
+                for flip in in_word {
+                    rows[flip.0 % 64] = flipping(flip);
+                }
                 transpose(rows);
             } else {
-                in_word
-                    .iter()
-                    .for_each(|flip| flipping(flip).for_each(|word, bit| rows[bit].0[word] |= 1 << (flip.0 % 64)));
+                for flip in in_word {
+                    flipping(flip).for_each(|word, bit| rows[bit].0[word] |= 1 << (flip.0 % 64));
+                }
             }
         }
         let start = successors.len();

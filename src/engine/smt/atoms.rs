@@ -81,6 +81,10 @@ impl Atoms {
         Ok(Atoms { atoms, tag, blaster, now, next, initial })
     }
 
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.atoms.iter().map(|atom| atom.text[0].as_str())
+    }
+
     pub fn literals(&self) -> usize {
         2 * self.atoms.len()
     }

@@ -35,7 +35,7 @@ pub fn search(task: &Task, ground: &Groundwork, effort: &mut Effort) -> Result<F
             built => built?,
         };
         layouts = match deepen(task, &mut copies(task, &mut system), horizon, effort)? {
-            Deepened::Escape(escape) => system.widened(escape)?,
+            Deepened::Escape(escape) => system.widened(&escape, false)?,
             Deepened::Found(finding) => return Ok(finding),
             Deepened::Clear => return Ok(task.limits.at_horizon()),
         };
@@ -121,7 +121,7 @@ impl Deepening<'_> {
         }
         if needed && let Some(mut solution) = self.refute(frame.escapes)? {
             let action = self.selected(&frame.selectors, &mut solution);
-            return Ok(Some(Deepened::Escape(Escape { initial: self.frames.is_empty(), action })));
+            return Ok(Some(Deepened::Escape(Escape::by(action, self.frames.is_empty()))));
         }
         self.solver.assert(frame.taken);
         self.frames.push(frame);

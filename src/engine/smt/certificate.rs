@@ -2,6 +2,7 @@
 //! copies of the circuit and with nothing that the prover learnt but the invariant.
 
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use super::Result;
 use super::system::{Escape, System};
@@ -70,7 +71,8 @@ pub fn by_induction(
     effort: &mut Effort,
 ) -> Result<std::result::Result<Finding, Flaw>> {
     let safe = !system.violation();
-    let invariant = system.graph().all(lemmas.iter().map(|lemma| lemma.holds).chain([safe]));
+    let parts: Vec<_> = lemmas.iter().map(|lemma| lemma.holds).chain([safe]).collect();
+    let invariant = system.graph().all(parts.iter().copied());
     let mut certificate = Certificate::default();
 
     // A shortest execution to a flaw repeats no state, so its last `k` states may be taken to differ.
@@ -83,6 +85,17 @@ pub fn by_induction(
         }
         states.push(state);
         premises.push(copies.at(invariant));
+        if position == k {
+            // Most lemmas are untouched by any one action, and drop out of its query.
+            let before: FxHashSet<_> = parts.iter().map(|&part| copies.at(part)).collect();
+            for (number, (taken, after)) in copies.after_each(&parts).into_iter().enumerate() {
+                let broken = !copies.graph().all(after.into_iter().filter(|part| !before.contains(part)));
+                let name = format!(
+                    "consecution: after {k} state(s) with the invariant, which includes the claims, action {number} keeps it"
+                );
+                certificate.rule_out(name, [&premises[..], &[taken, broken]].concat());
+            }
+        }
         let frame = copies.step()?;
         if position == k {
             let hazard = copies.graph().or(frame.fails, frame.escapes);
@@ -93,11 +106,6 @@ pub fn by_induction(
         }
         premises.push(frame.taken);
     }
-    premises.push(!copies.at(invariant));
-    certificate.rule_out(
-        format!("consecution: after {k} state(s) with the invariant, which includes the claims, the next has it"),
-        premises,
-    );
     let inductive_part = certificate.obligations.len();
 
     let (mut copies, mut path, mut frames) = (Copies::from_init(system), Vec::new(), Vec::<Frame>::new());
@@ -117,7 +125,7 @@ pub fn by_induction(
         let Some(depth) = index.checked_sub(inductive_part) else { return Flaw::NotInductive };
         let mut holds = |bit| solution.bit(graph, bit) == Bit::TRUE;
         match frames[depth].selectors.iter().position(|&selector| holds(selector)) {
-            Some(action) if holds(frames[depth].escapes) => Flaw::Escape(Escape { initial: depth == 0, action }),
+            Some(action) if holds(frames[depth].escapes) => Flaw::Escape(Escape::by(action, depth == 0)),
             _ => Flaw::Violated,
         }
     }))

@@ -4,14 +4,20 @@
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
+use itertools::Itertools;
+
 use super::Result;
 use super::atoms::{Atoms, Literal};
 use super::certificate::{Flaw, Lemma};
 use super::mining::{self, Mined, Samples, signed};
+use super::symmetry::Symmetry;
 use super::system::{Escape, System};
 use crate::circuit::graph::Bit;
 use crate::engine::{DEFAULT_DEPTH, Optimisation, Task};
 use crate::solver::sat::{Lit, Sat};
+
+/// How many renamings of a candidate lemma are held against the samples.
+const RENAMINGS_TRIED: usize = 24;
 
 /// A sorted conjunction of literals, which stands for the states that satisfy it.
 type Cube = Vec<Literal>;
@@ -34,7 +40,8 @@ struct Frame {
     /// Switches on this frame's lemmas, and with them those of all later frames.
     active: Lit,
     /// The cubes that are known to be unreachable in this many steps, but not in more.
-    blocked: Vec<Cube>,
+    /// Each comes with its renamings.
+    blocked: Vec<Vec<Cube>>,
 }
 
 struct Ic3 {
@@ -46,21 +53,29 @@ struct Ic3 {
     /// The value of each atom that is the same in all initial states.
     initially: Vec<Option<bool>>,
     reachable: Samples,
+    symmetry: Symmetry,
     /// How often each literal has been in a lemma, with recent ones counting more.
     activity: Vec<f64>,
     bump: f64,
 }
 
-/// Lemmas that are inductive together with the goals.
-pub fn invariant(task: &Task, system: &mut System) -> Result<std::result::Result<Vec<Lemma>, Flaw>> {
+/// Lemmas that are inductive together with the goals, provided that a guess at symmetry is right. That guess is made
+/// if `symmetric` is set, and `symmetric` is cleared if none is found.
+pub fn invariant(
+    task: &Task,
+    system: &mut System,
+    symmetric: &mut bool,
+) -> Result<std::result::Result<Vec<Lemma>, Flaw>> {
     let budget = task.budget;
     let mut atoms = Atoms::new(system, budget)?;
-    let Mined { mut excluded, reachable } =
-        match task.uses(Optimisation::Lemmas).then(|| mining::mine(system, &mut atoms, budget)).transpose()? {
-            Some(Err(flaw)) => return Ok(Err(flaw)),
-            Some(Ok(mined)) => mined,
-            None => Mined { excluded: Vec::new(), reachable: Samples::default() },
-        };
+    let mined = match task.uses(Optimisation::Lemmas).then(|| mining::mine(system, &mut atoms, budget)).transpose()? {
+        Some(Err(flaw)) => return Ok(Err(flaw)),
+        Some(Ok(mined)) => mined,
+        None => Mined { excluded: Vec::new(), reachable: Samples::default() },
+    };
+    let symmetry = if *symmetric { Symmetry::guess(&atoms, &mined) } else { Symmetry::default() };
+    *symmetric = !symmetry.is_trivial();
+    let Mined { mut excluded, reachable } = mined;
     let (violation, step, init) = (system.violation(), system.step.clone(), system.init.taken);
     let graph = system.graph();
     let terms =
@@ -90,7 +105,8 @@ pub fn invariant(task: &Task, system: &mut System) -> Result<std::result::Result
     excluded.iter().for_each(|cube| main.sat.clause(cube.iter().map(|&literal| -signed(&main.now, literal))));
     let (frames, initially) =
         (vec![Frame { active, blocked: Vec::new() }], atoms.initial.iter().map(|bit| bit.known()).collect());
-    let mut ic3 = Ic3 { main, lifter, frames, initially, reachable, activity: vec![0.0; atoms.literals()], bump: 1.0 };
+    let mut ic3 =
+        Ic3 { main, lifter, frames, initially, reachable, symmetry, activity: vec![0.0; atoms.literals()], bump: 1.0 };
     Ok(ic3.run(2 * task.limits.max_depth.max(DEFAULT_DEPTH))?.map(|blocked| {
         excluded.extend(blocked);
         excluded.iter().map(|cube| atoms.excluding(cube, graph)).collect()
@@ -106,19 +122,62 @@ impl Ic3 {
                 let action = selectors.iter().position(|&selector| sat.holds(selector)).filter(|_| sat.holds(*escapes));
                 let cube = self.lift(&[self.lifter.bad])?;
                 if !self.block(cube, last)? {
-                    return Ok(Err(
-                        action.map_or(Flaw::Violated, |action| Flaw::Escape(Escape { initial: false, action }))
-                    ));
+                    return Ok(Err(action.map_or(Flaw::Violated, |action| Flaw::Escape(Escape::by(action, false)))));
                 }
             }
             let active = self.main.sat.fresh();
             self.main.sat.clause([-self.frames[last].active, active]);
             self.frames.push(Frame { active, blocked: Vec::new() });
             if let Some(level) = self.propagate()? {
-                return Ok(Ok(self.frames.drain(level..).flat_map(|frame| frame.blocked).collect()));
+                let orbits = self.frames.drain(level..).flat_map(|frame| frame.blocked).collect();
+                return self.needed(orbits).map(Ok);
             }
         }
         Ok(Err(Flaw::NotInductive))
+    }
+
+    /// The lemmas that the goals depend on, directly or through other lemmas. Most of what IC3 learns is not needed
+    /// in the end, and every lemma costs time in the certificate.
+    fn needed(&mut self, orbits: Vec<Vec<Cube>>) -> Result<Vec<Cube>> {
+        let Circuit { sat, now, next, taken, bad, .. } = &mut self.main;
+        let switch = |orbit: &Vec<Cube>| {
+            let switch = sat.fresh();
+            orbit
+                .iter()
+                .for_each(|cube| sat.clause(cube.iter().map(|&literal| -signed(now, literal)).chain([-switch])));
+            switch
+        };
+        let switches: Vec<_> = orbits.iter().map(switch).collect();
+        let mut spare: Vec<_> =
+            (0..orbits.len()).sorted_by_key(|&index| (orbits[index][0].len(), orbits[index].len())).collect();
+        let (mut kept, mut duties) = (Vec::<usize>::new(), vec![vec![*bad]]);
+        while let Some(duty) = duties.pop() {
+            let refutes = |sat: &mut Sat, more: &[usize]| {
+                sat.solve(kept.iter().chain(more).map(|&index| switches[index]).chain(duty.iter().copied()), None)
+                    .map(|found| !found)
+            };
+            if refutes(sat, &[])? {
+                continue;
+            }
+            if !refutes(sat, &spare)? {
+                return Ok(orbits.concat());
+            }
+            let mut core: Vec<_> = spare.iter().copied().filter(|&index| sat.needed(switches[index])).collect();
+            for position in (0..core.len()).rev() {
+                let dropped = core.remove(position);
+                if !refutes(sat, &core)? {
+                    core.insert(position, dropped);
+                }
+            }
+            spare.retain(|index| !core.contains(index));
+            duties.extend(
+                core.iter().map(|&index| {
+                    orbits[index][0].iter().map(|&literal| signed(next, literal)).chain([*taken]).collect()
+                }),
+            );
+            kept.extend(core);
+        }
+        Ok(kept.into_iter().flat_map(|index| orbits[index].clone()).collect())
     }
 
     /// The state of the last solution, cut down to what makes its step meet all of `targets`.
@@ -188,20 +247,16 @@ impl Ic3 {
                 return Ok(false);
             }
             age += 1;
-            let known =
-                (level..=last).rev().find(|&at| self.frames[at].blocked.iter().any(|lemma| subsumes(lemma, &cube)));
+            let known = (level..=last)
+                .rev()
+                .find(|&at| self.frames[at].blocked.iter().flatten().any(|lemma| subsumes(lemma, &cube)));
             let holds_to = match known {
                 Some(known) => known,
                 None => match self.blocked(&cube, level)? {
                     Some(core) => self.learn(core, level)?,
                     None => {
-                        let targets: Vec<_> = cube
-                            .iter()
-                            .map(|&literal| signed(&self.lifter.next, literal))
-                            .chain([self.lifter.taken])
-                            .collect();
                         obligations
-                            .extend([(Reverse(level - 1), age, self.lift(&targets)?), (Reverse(level), age, cube)]);
+                            .extend([(Reverse(level - 1), age, self.predecessor(&cube)?), (Reverse(level), age, cube)]);
                         continue;
                     }
                 },
@@ -212,13 +267,20 @@ impl Ic3 {
         Ok(true)
     }
 
+    /// The states around that of the last solution, which steps into the cube.
+    fn predecessor(&mut self, cube: &[Literal]) -> Result<Cube> {
+        let targets: Vec<_> =
+            cube.iter().map(|&literal| signed(&self.lifter.next, literal)).chain([self.lifter.taken]).collect();
+        self.lift(&targets)
+    }
+
     /// Generalises a blocked cube and adds it to the last frame at which it stays blocked, which is returned.
     fn learn(&mut self, mut cube: Cube, mut level: usize) -> Result<usize> {
         let mut order = cube.clone();
         order.sort_by(|&a, &b| self.activity[a].total_cmp(&self.activity[b]));
         for literal in order {
             let shorter: Cube = cube.iter().copied().filter(|&other| other != literal).collect();
-            if shorter.len() < cube.len() && !self.is_reached(&shorter)? {
+            if shorter.len() < cube.len() && !self.is_reached(&shorter)? && !self.is_reached_renamed(&shorter) {
                 cube = self.blocked(&shorter, level)?.unwrap_or(cube);
             }
         }
@@ -237,18 +299,23 @@ impl Ic3 {
     }
 
     fn add(&mut self, cube: Cube, level: usize) {
-        self.frames[..=level].iter_mut().for_each(|frame| frame.blocked.retain(|lemma| !subsumes(&cube, lemma)));
-        self.main
-            .sat
-            .clause(cube.iter().map(|&literal| -signed(&self.main.now, literal)).chain([-self.frames[level].active]));
-        self.frames[level].blocked.push(cube);
+        let orbit = self.symmetry.orbit(&cube);
+        for frame in &mut self.frames[..=level] {
+            frame.blocked.retain(|known| !orbit.iter().any(|cube| subsumes(cube, &known[0])));
+        }
+        for cube in &orbit {
+            self.main.sat.clause(
+                cube.iter().map(|&literal| -signed(&self.main.now, literal)).chain([-self.frames[level].active]),
+            );
+        }
+        self.frames[level].blocked.push(orbit);
     }
 
     /// Moves lemmas forward. A frame that is left without any of its own equals the next, and is inductive.
     fn propagate(&mut self) -> Result<Option<usize>> {
         for level in 1..self.frames.len() - 1 {
-            for cube in self.frames[level].blocked.clone() {
-                if self.frames[level].blocked.contains(&cube)
+            for cube in self.frames[level].blocked.iter().map(|orbit| orbit[0].clone()).collect::<Vec<_>>() {
+                if self.frames[level].blocked.iter().any(|orbit| orbit[0] == cube)
                     && let Some(core) = self.blocked(&cube, level + 1)?
                 {
                     self.add(core, level + 1);
@@ -259,6 +326,11 @@ impl Ic3 {
             }
         }
         Ok(None)
+    }
+
+    /// Whether a sample meets one of a few renamings of the cube, which multiplies the samples at little cost.
+    fn is_reached_renamed(&self, cube: &[Literal]) -> bool {
+        self.symmetry.some(cube, RENAMINGS_TRIED).iter().skip(1).any(|cube| self.reachable.meet(cube))
     }
 }
 

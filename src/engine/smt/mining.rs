@@ -15,8 +15,10 @@ use crate::circuit::graph::{Bit, Graph, Node, NodeId};
 use crate::solver::sat::{Lit, Sat};
 
 /// The length of the walks from an initial state, and from one that broke a guess. There are 64 at a time.
-const FIRST_WALK: usize = 192;
+const FIRST_WALK: usize = 384;
+const RESTART: usize = 32;
 const LATER_WALK: usize = 16;
+const MAX_EXAMPLES: usize = 200;
 const MAX_ROUNDS: usize = 400;
 /// Pairs take quadratic time and space.
 const MAX_LITERALS: usize = 3000;
@@ -41,6 +43,13 @@ struct Move {
     escapes: Bit,
     /// A digit of the state, and its new value.
     writes: Vec<(usize, Bit)>,
+}
+
+#[derive(Default)]
+struct Mishaps {
+    violated: bool,
+    /// Actions that escaped, each with the bit-level inputs at the time.
+    escapes: Vec<(usize, Vec<(NodeId, bool)>)>,
 }
 
 /// Runs the circuit on 64 states at once.
@@ -93,15 +102,24 @@ impl Walker {
         self.values[bit.node()] ^ u64::from(bit.is_negated()).wrapping_neg()
     }
 
-    /// The states on walks from `start`, and the first flaw that they come across.
-    fn walk(&mut self, start: &[bool], length: usize, atoms: &Atoms) -> (Samples, Option<Flaw>) {
-        let (mut samples, mut flaw) = (vec![Vec::with_capacity(length); atoms.now.len()], None);
+    /// The states on walks from `start`, and what else they come across.
+    fn walk(&mut self, start: &[bool], length: usize, atoms: &Atoms) -> (Samples, Mishaps) {
+        let (mut samples, mut mishaps) = (vec![Vec::with_capacity(length); atoms.now.len()], Mishaps::default());
         let (mut order, mut state): (Vec<_>, Vec<u64>) = ((0..self.moves.len()).collect(), vec![0; start.len()]);
         let (mut stuck, mut favoured) = (!0u64, Vec::new());
         for step in 0..length {
             // Each walk leaves out some actions for a while, which takes it to corners; one that is stuck starts anew.
-            if step % 16 == 0 {
-                favoured = self.moves.iter().map(|_| self.rng.u64(..) | self.rng.u64(..)).collect();
+            if step % RESTART == 0 {
+                stuck |= self.rng.u64(..) | self.rng.u64(..);
+                favoured = self
+                    .moves
+                    .iter()
+                    .map(|_| {
+                        self.rng.u64(..)
+                            | self.rng.u64(..)
+                            | if step % (2 * RESTART) == 0 { self.rng.u64(..) } else { 0 }
+                    })
+                    .collect();
             }
             for ((word, digit), &first) in state.iter_mut().zip(&self.digits).zip(start) {
                 *word = *word & !stuck | if first { stuck } else { 0 };
@@ -119,19 +137,30 @@ impl Walker {
             samples.iter_mut().zip(&atoms.now).for_each(|(samples, &atom)| samples.push(self.value(atom)));
             // No lemma is claimed of what follows a violation.
             let (valid, bad) = (self.value(self.valid), self.value(self.bad));
-            flaw = flaw.or((valid & bad != 0).then_some(Flaw::Violated));
+            mishaps.violated |= valid & bad != 0;
             let mut waiting = valid & !bad;
             for picky in [true, false] {
                 self.rng.shuffle(&mut order);
                 for &action in &order {
                     let Move { enabled, escapes, writes } = &self.moves[action];
-                    let offered = if picky { favoured[action] & self.rng.u64(..) & self.rng.u64(..) } else { !0 };
+                    let offered = favoured[action] & if picky { self.rng.u64(..) & self.rng.u64(..) } else { !0 };
                     let enabled = self.value(*enabled) & waiting & offered;
                     if enabled == 0 {
                         continue;
                     }
-                    flaw = flaw.or((enabled & self.value(*escapes) != 0)
-                        .then_some(Flaw::Escape(Escape { initial: false, action })));
+                    let escaping = enabled & self.value(*escapes);
+                    if escaping != 0 && mishaps.escapes.len() < MAX_EXAMPLES {
+                        let inputs = self
+                            .gates
+                            .iter()
+                            .filter(|gate| gate.1 == Node::Input)
+                            .map(|gate| gate.0)
+                            .chain(self.digits.iter().map(|digit| digit.node()));
+                        mishaps.escapes.push((
+                            action,
+                            inputs.map(|id| (id, self.values[id] >> escaping.trailing_zeros() & 1 == 1)).collect(),
+                        ));
+                    }
                     let changes = writes
                         .iter()
                         .fold(0, |changes, &(digit, new)| changes | (self.value(new) ^ self.value(self.digits[digit])));
@@ -142,7 +171,7 @@ impl Walker {
             }
             stuck = waiting & self.rng.u64(..);
         }
-        (Samples(samples), flaw)
+        (Samples(samples), mishaps)
     }
 }
 
@@ -235,13 +264,23 @@ pub fn mine(system: &mut System, atoms: &mut Atoms, budget: &Budget) -> Result<s
             if round == MAX_ROUNDS {
                 return Ok(Ok(Mined { excluded: Vec::new(), reachable }));
             }
-            let (samples, flaw) =
+            let (samples, mishaps) =
                 walker.walk(&start, if initial && round == 0 { FIRST_WALK } else { LATER_WALK }, atoms);
             guesses.refute(&samples);
-            match flaw {
-                Some(flaw) if initial => return Ok(Err(flaw)),
-                _ if initial => reachable.0.iter_mut().zip(samples.0).for_each(|(all, more)| all.extend(more)),
-                _ => {}
+            match mishaps.escapes.first() {
+                _ if !initial => {}
+                _ if mishaps.violated => return Ok(Err(Flaw::Violated)),
+                Some(&(action, _)) => {
+                    let mut escape = Escape::by(action, false);
+                    escape.examples.extend(
+                        mishaps
+                            .escapes
+                            .into_iter()
+                            .map(|(action, inputs)| (action, atoms.blaster.solution(graph, inputs))),
+                    );
+                    return Ok(Err(Flaw::Escape(escape)));
+                }
+                None => reachable.0.iter_mut().zip(samples.0).for_each(|(all, more)| all.extend(more)),
             }
         }
     }

@@ -4,12 +4,13 @@
 mod atoms;
 mod bmc;
 mod bounds;
-mod certificate;
+pub mod certificate;
 mod control;
-mod ic3;
+pub mod ic3;
 mod inductive;
 mod mining;
 mod prover;
+mod symmetry;
 pub mod system;
 pub mod unroll;
 

@@ -13,7 +13,9 @@ use crate::engine::survey::bits;
 use crate::engine::{Effort, Finding, Optimisation, Task};
 use crate::solver::is_wide;
 
-const MAX_WIDENINGS: usize = 6;
+const MAX_WIDENINGS: usize = 10;
+/// From this many widenings on, a layout takes in every key that a step could write.
+const PATIENCE: usize = 5;
 /// A layout of more bits than this belongs to data that keeps growing.
 const MAX_BITS: usize = 6000;
 
@@ -37,7 +39,7 @@ pub fn prove(task: &Task, ground: &Groundwork, effort: &mut Effort) -> Result<Fi
         };
         unbounded.iter_mut().for_each(|layout| layout.visit(widen));
     }
-    let counts_on = ground.survey.is_growing() && unbounded != *finite;
+    let counts_on = ground.survey.counts_on && unbounded != *finite;
     let methods: [&dyn Fn(&mut Effort) -> Attempt; 5] = [
         &|effort| if counts_on { by_induction(task, ground, unbounded.clone(), &[1, 2], effort) } else { Ok(None) },
         &|effort| by_ic3(task, ground, effort),
@@ -76,12 +78,12 @@ fn widening(
         if bits(&finite) > MAX_BITS {
             break;
         }
-        let mut system = System::new(task, ground, layouts, widenings == 0)?;
+        let mut system = System::new(task, ground, layouts, widenings < PATIENCE)?;
         layouts = match method(&mut system)? {
             Ok(finding) => return Ok(Some(finding)),
             Err(Flaw::Violated) => return no_proof().map(Some),
             Err(Flaw::NotInductive) => break,
-            Err(Flaw::Escape(escape)) => system.widened(escape)?,
+            Err(Flaw::Escape(escape)) => system.widened(&escape, widenings < PATIENCE)?,
         };
     }
     Ok(None)
@@ -93,9 +95,15 @@ fn by_ic3(task: &Task, ground: &Groundwork, effort: &mut Effort) -> Attempt {
         if (0..system.graph().size()).any(|id| is_wide(system.graph(), id)) {
             return Ok(Err(Flaw::NotInductive));
         }
-        match ic3::invariant(task, system)? {
-            Ok(lemmas) => certificate::by_induction(task, system, &lemmas, 1, effort),
-            Err(flaw) => Ok(Err(flaw)),
+        let mut symmetric = task.uses(Optimisation::Symmetry);
+        loop {
+            let ended = match ic3::invariant(task, system, &mut symmetric)? {
+                Ok(lemmas) => certificate::by_induction(task, system, &lemmas, 1, effort)?,
+                Err(flaw) => return Ok(Err(flaw)),
+            };
+            if ended.is_ok() || !std::mem::take(&mut symmetric) {
+                return Ok(ended);
+            }
         }
     })
 }

@@ -39,10 +39,17 @@ pub struct System<'p> {
 }
 
 /// Where a layout turned out too small.
-#[derive(Clone, Copy, Debug)]
 pub struct Escape {
-    pub initial: bool,
-    pub action: usize,
+    initial: bool,
+    action: usize,
+    /// Actions that escape, each with values of the latches and inputs for which it does.
+    pub examples: Vec<(usize, Substitution)>,
+}
+
+impl Escape {
+    pub fn by(action: usize, initial: bool) -> Escape {
+        Escape { initial, action, examples: Vec::new() }
+    }
 }
 
 /// Fresh inputs to select among `count` actions, and the condition that they select one.
@@ -136,11 +143,20 @@ impl<'p> System<'p> {
         after
     }
 
-    /// Layouts in which whatever the escaping action can write fits.
-    pub fn widened(&mut self, escape: Escape) -> Result<Vec<Layout>> {
+    /// Layouts that fit the examples of an escape or, without any or unless `patient`, whatever its action can write.
+    pub fn widened(&mut self, escape: &Escape, patient: bool) -> Result<Vec<Layout>> {
         let Circuit { symbols, layouts, leaves, .. } = &mut self.circuit;
         let leaves = if escape.initial { &self.initial_leaves } else { &*leaves };
-        let mut layouts = widened(symbols, layouts, &leaves[escape.action..=escape.action], Growth::Generous)?;
+        let wholly = if patient && !escape.examples.is_empty() { &[] } else { &leaves[escape.action..=escape.action] };
+        let mut layouts = widened(symbols, layouts, wholly, Growth::Generous)?;
+        for (action, values) in &escape.examples {
+            let (vars, updates): (Vec<_>, Vec<_>) = leaves[*action].updates.iter().copied().unzip();
+            for (var, value) in
+                vars.into_iter().zip(symbols.concrete_state(&updates, &mut values.clone()).unwrap_or_default())
+            {
+                symbols.constant(&value).and_then(|sym| layouts[var].absorb(symbols, sym, Growth::Generous))?;
+            }
+        }
         layouts.iter_mut().for_each(Layout::round_up);
         Ok(layouts)
     }

@@ -10,7 +10,7 @@ use crate::circuit::flatten::Flattener;
 use crate::circuit::graph::{Bit, Graph, Wire};
 use crate::circuit::substitute::{Substitution, Unbound};
 use crate::circuit::symbol::{Sym, Symbols};
-use crate::circuit::violations;
+use crate::circuit::{Action, violations};
 use crate::engine::Task;
 use crate::model::{Choice, Property};
 
@@ -86,6 +86,22 @@ impl<'s, 'p> Copies<'s, 'p> {
         if self.system.circuit.actions.len() <= MAX_ORDERED {
             self.independent = self.system.independent();
         }
+    }
+
+    /// For each action: when it is taken from the last state, and what each of `terms` is after it.
+    pub fn after_each(&mut self, terms: &[Bit]) -> Vec<(Bit, Vec<Bit>)> {
+        let circuit = &mut self.system.circuit;
+        let (graph, latches) = (&mut circuit.symbols.graph, &circuit.storage.latches);
+        let after = |action: &Action| {
+            let mut after = Substitution::new(Unbound::Fresh);
+            let written = action.writes.iter().map(|&(latch, value)| (latches[latch].wire, value));
+            for (latch, value) in latches.iter().map(|latch| (latch.wire, latch.wire)).chain(written) {
+                after.bind(latch.node(), self.now.wire(graph, value));
+            }
+            let taken = graph.and(action.guard, !action.escape);
+            (self.now.bit(graph, taken), terms.iter().map(|&term| after.bit(graph, term)).collect())
+        };
+        circuit.actions.iter().map(after).collect()
     }
 
     /// A term over the latches, in the last state.

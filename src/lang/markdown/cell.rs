@@ -29,15 +29,20 @@ fn fragments(cell: &str) -> impl Iterator<Item = (&str, &str)> {
 
 /// The marker that was probably meant by one in the wrong case or shape.
 pub fn miswritten_marker(cell: &str) -> Option<&'static str> {
-    let tags = positions(cell).filter_map(|part| Some(part.split_once(':')?.0.trim_matches(['*', '_', ' '])));
+    let tags = cell.split('`').filter_map(|part| Some(part.split_once(':')?.0.trim_matches(['*', '_', ' '])));
     let mut meant = tags.filter_map(|tag| ["rust", "kernel"].into_iter().find(|known| known.eq_ignore_ascii_case(tag)));
     meant.find(|&known| fragments(cell).all(|(tag, _)| tag != known))
 }
 
 /// The cell's `quint:` span, without that prefix.
-pub fn quint<'t>(document: &Document, cell: &'t str) -> Result<Option<&'t str>> {
+fn quint<'t>(document: &Document, cell: &'t str) -> Result<Option<&'t str>> {
     let code = |part: &'t str| {
-        part.split_once(':').filter(|(tag, _)| tag.trim().eq_ignore_ascii_case("quint")).map(|split| split.1)
+        part.split_once(':')
+            .filter(|(tag, _)| {
+                tag.trim_end_matches('*').trim_matches([' ', '*']).eq_ignore_ascii_case("quint")
+                    && !part.starts_with("**quint:**")
+            })
+            .map(|split| split.1)
     };
     if code(cell.split('`').next().unwrap_or(cell)).is_some() {
         return Err(refusal(document, cell, "Quint has to stand in a code span")
@@ -53,40 +58,45 @@ pub fn quint<'t>(document: &Document, cell: &'t str) -> Result<Option<&'t str>> 
     }
 }
 
-/// The executable part of a guard. The rest of the cell is not evaluated, so it must only be able to narrow it.
-pub fn guard<'t>(document: &Document, cell: &'t str) -> Result<Option<&'t str>> {
+/// The cell's `quint:` span. The rest of the cell is not evaluated, so it must only be able to add to it.
+pub fn conjunct<'t>(document: &Document, cell: &'t str) -> Result<Option<&'t str>> {
     let Some(code) = quint(document, cell)? else { return Ok(None) };
     let offset = (document.span(code).start - document.span(cell).start) as usize;
-    // For each open parenthesis: is it negated, and has it an alternative at its own level?
-    let (mut groups, mut negated, mut in_code) = (vec![(false, false)], false, false);
-    let mut around = None;
-    for (at, c) in cell.char_indices() {
-        if at >= offset && around.is_none() {
-            around = Some(groups.len());
-            if negated || groups.iter().any(|group| group.0 || group.1) {
-                around = Some(0);
-                break;
-            }
-        }
-        match c {
-            '`' => in_code = !in_code,
-            _ if in_code || c.is_whitespace() => {}
-            '¬' => negated = true,
-            '(' => groups.push((std::mem::take(&mut negated), false)),
-            ')' if groups.len() > 1 => {
-                groups.pop();
-                around = around.map(|depth| depth.min(groups.len()));
-            }
-            '∨' | '→' | '⇒' if around.is_some_and(|depth| groups.len() <= depth) => around = Some(0),
-            '∨' | '→' | '⇒' => groups.last_mut().into_iter().for_each(|group| group.1 = true),
-            _ => negated = false,
-        }
-    }
-    if around == Some(0) {
-        return Err(refusal(document, code, "the `quint:` span of a guard cannot stand under `¬` or `∨`")
+    let (before, after) = (
+        cell[..offset].rsplit_once('`').map_or("", |split| split.0).trim_end_matches(['`', ' ']),
+        cell[offset + code.len()..].trim_start_matches(['`', ' ']),
+    );
+    // In words, a connective counts only right beside the span; elsewhere it is part of the prose.
+    let is =
+        |word: Option<&str>, known: &[&str]| word.is_some_and(|word| known.contains(&word.to_lowercase().as_str()));
+    let in_words =
+        is(before.trim_end_matches(['(', ' ']).rsplit([' ', '(']).next(), &["not", "!", "or", "unless", "implies"])
+            || is(after.split(' ').next(), &["or", "unless", "implies"]);
+    if in_words
+        || before.trim_end_matches(['(', ' ']).ends_with('¬')
+        || weakens(before.chars().rev(), ['(', ')'])
+        || weakens(after.chars(), [')', '('])
+    {
+        return Err(refusal(document, code, "a `quint:` span cannot stand under `¬` or `∨`")
             .with_hint("put the whole condition inside the span"));
     }
     Ok(Some(code))
+}
+
+/// Whether the text on one side of a span, read outwards, negates a group around the span or offers an alternative.
+fn weakens(side: impl Iterator<Item = char>, [outwards, inwards]: [char; 2]) -> bool {
+    let (mut depth, mut in_code, mut left_group) = (0usize, false, false);
+    side.filter(|c| !c.is_whitespace()).any(|c| {
+        in_code ^= c == '`';
+        let negates = std::mem::take(&mut left_group) && c == '¬';
+        match c {
+            _ if in_code => {}
+            _ if c == inwards => depth += 1,
+            _ if c == outwards => (left_group, depth) = (depth == 0, depth.saturating_sub(1)),
+            _ => return negates || depth == 0 && matches!(c, '∨' | '→' | '⇒'),
+        }
+        false
+    })
 }
 
 fn refusal(document: &Document, at: &str, message: impl Into<String>) -> Diagnostic {
@@ -101,6 +111,11 @@ pub fn vet(document: &Document, row: &Row) -> Result<()> {
         Section::Transitions => ("guard", ""),
         Section::States | Section::Variables => return Ok(()),
     };
+    if let (Section::Constraints, false, Ok(Some(code))) =
+        (row.section, kind == "invariant", quint(document, row.cell(column)))
+    {
+        return Err(refusal(document, code, "only an invariant can hold a `quint:` span"));
+    }
     for (index, (tag, text)) in fragments(row.cell(column)).enumerate() {
         let refuse = |message: String| refusal(document, tag, message);
         let kernel = |message: &str| Diagnostic::new("kernel_grammar", document.span(tag), message);
@@ -141,7 +156,7 @@ pub fn vet(document: &Document, row: &Row) -> Result<()> {
 
 /// The class of an invariant that has passed [`vet`]; `None` for prose.
 pub fn classify<'t>(document: &Document, cell: &'t str) -> Result<Option<Executable<'t>>> {
-    let check = match (fragments(cell).next(), quint(document, cell)?) {
+    let check = match (fragments(cell).next(), conjunct(document, cell)?) {
         (Some(_), Some(code)) => {
             return Err(refusal(document, code, "a cell cannot have both a fragment and a `quint:` span"));
         }

@@ -79,6 +79,11 @@ impl<'t> Document<'t> {
         self.rows.iter().filter(move |row| row.section == section)
     }
 
+    /// Whether the spec has a section for data. Without one, columns named like ours may hold prose.
+    pub fn has_data(&self) -> bool {
+        self.sources.text(0).contains("## Variables")
+    }
+
     pub fn error(&self, at: &str, message: impl Into<String>) -> Diagnostic {
         Diagnostic::new("parse", self.span(at), message)
     }
@@ -111,7 +116,7 @@ impl<'t> Document<'t> {
 
     fn read_body(&mut self, lines: &[&'t str]) -> Result<()> {
         let (mut section, mut columns, mut in_model) = (None, None::<Vec<&str>>, false);
-        let mut next = 0;
+        let (mut next, mut fenced) = (0, false);
         while let Some(&line) = lines.get(next) {
             next += 1;
             let rest = &lines[next..];
@@ -145,6 +150,14 @@ impl<'t> Document<'t> {
                     self.table_line(section, line, &mut columns)?;
                 }
             }
+            let is_read = columns
+                .as_ref()
+                .and_then(|columns| columns.first())
+                .is_some_and(|first| line.as_bytes().as_ptr_range().contains(&first.as_ptr()));
+            fenced ^= line.starts_with("```") && quint_fence(line).is_none_or(|_| section != Some(Section::Variables));
+            if !is_read && !fenced {
+                near_miss::stray_table(self, line, rest, columns.as_deref())?;
+            }
         }
         Ok(())
     }
@@ -157,9 +170,10 @@ impl<'t> Document<'t> {
             return Ok(());
         };
         // A table that merely describes variables is prose.
-        if section == Section::Variables && !columns.contains(&"initial") {
+        if section == Section::Variables && !(columns.contains(&"initial") && columns.contains(&"type")) {
             return Ok(());
         }
+        near_miss::stray_effect(self, section, columns, &cells)?;
         let mut row = Row { section, cells: columns.iter().copied().zip(cells).collect(), id: line };
         row.cells.sort_by_key(|cell| cell.0);
         row.id =

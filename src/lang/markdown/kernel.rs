@@ -124,8 +124,10 @@ impl<'t> Parser<'t> {
                 "acyclic" => match self.morphism()? {
                     morphism if morphism.can_cycle() => Formula::Acyclic(morphism),
                     other => {
-                        return Err(self
-                            .error(from, format!("`{other}` leads to another sort of row, so it cannot form a cycle")));
+                        return Err(self.error(
+                            from,
+                            format!("`{other}` leads to another sort of row, so it cannot form a cycle"),
+                        ));
                     }
                 },
                 "reachable" => {

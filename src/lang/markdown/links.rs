@@ -136,7 +136,8 @@ pub fn instance(documents: &[Document]) -> Instance {
         }
         for (column, link) in row_links(row) {
             let by_column = Morphism::ALL.iter().find(|entry| entry.0 == column).map(|entry| entry.1);
-            let by_column = by_column.filter(|morphism| !matches!(morphism, Morphism::From | Morphism::To));
+            let by_column =
+                by_column.filter(|morphism| !matches!(morphism, Morphism::From | Morphism::To | Morphism::Uses));
             let (morphism, target) = match index.resolve(link) {
                 Target::Whole(name, to, kind) => (morphism(column, (object, row.cell("kind")), (to, kind)), Some(name)),
                 Target::Member(name) => (by_column, Some(name)),

@@ -168,7 +168,7 @@ fn translate<'t>(document: &'t Document<'t>) -> Result<Translation<'t>> {
                 .suggesting(id.trim_matches('`'), states.iter().copied())
             })
         };
-        let guard = cell::guard(document, row.cell("guard"))?;
+        let guard = cell::conjunct(document, row.cell("guard"))?;
         arrows.push(Arrow {
             id: row.id.to_owned(),
             from: position("from")?,
@@ -233,8 +233,20 @@ fn transition(document: &Document, row: &Row, guard: Option<&str>) -> Result<Def
         conjuncts.push(Expr::apply("and", vec![code(document, guard, Parser::expr)?], document.span(guard)));
     }
     conjuncts.push(on_state("assign", name(document, row.cell("to"))));
-    conjuncts.extend(code(document, row.cell("effect"), Parser::conjuncts)?);
-    let inputs = code(document, row.cell("inputs"), Parser::inputs)?.into_iter();
+    // A plain spec may have columns of these names for its prose.
+    let cell = |column| {
+        Some(row.cell(column))
+            .filter(|cell| document.has_data() || guard.is_some() && cell.starts_with('`'))
+            .unwrap_or(&row.id[..0])
+    };
+    let effect = code(document, cell("effect"), Parser::conjuncts)?;
+    let compares = |e: &Expr| matches!(&e.kind, ast::Kind::Apply(operator, args) if operator.text == "eq" && args.first().and_then(Expr::as_name).is_some());
+    if let Some(slip) = effect.first().filter(|_| effect.iter().all(compares)) {
+        return Err(Diagnostic::new("mode", slip.span, "this effect assigns nothing")
+            .with_hint("assign with `x' = ..`; a condition belongs in the guard"));
+    }
+    conjuncts.extend(effect);
+    let inputs = code(document, cell("inputs"), Parser::inputs)?.into_iter();
     let body = inputs.rfold(Expr::apply("actionAll", conjuncts, id.span), |body, input| Expr {
         span: id.span,
         ..Expr::after(input, body)

@@ -49,8 +49,11 @@ pub fn columns(document: &Document, section: Section, line: &str, names: &[&str]
         Section::Constraints => {
             (&["id", "kind", "expr"], &["traces_to", "supersedes", "satisfies", "observes", "uses"])
         }
-        Section::Transitions => (&["id", "from", "to"], &["guard", "inputs", "effect"]),
-        Section::Variables if names.iter().any(|name| nearest(name, ["initial", "init"]).is_some()) => {
+        Section::Transitions if document.has_data() => (&["id", "from", "to"], &["guard", "inputs", "effect"]),
+        Section::Transitions => (&["id", "from", "to"], &["guard"]),
+        Section::Variables
+            if names.iter().filter_map(|name| nearest(name, ["type", "initial", "init"])).count() >= 2 =>
+        {
             (&["id", "type", "initial"], &[])
         }
         Section::Variables | Section::States => return Ok(()),
@@ -70,6 +73,42 @@ pub fn columns(document: &Document, section: Section, line: &str, names: &[&str]
     }
     match absent().find(|column| needed.contains(column)) {
         Some(column) => Err(document.error(line, format!("this table needs a column `{column}`"))),
+        None => Ok(()),
+    }
+}
+
+/// `line` is not the header of a table that is read. `open` are the columns of one that is, if it stands in one.
+pub fn stray_table(document: &Document, line: &str, rest: &[&str], open: Option<&[&str]>) -> Result {
+    if !line.starts_with('|') || !rest.first().is_some_and(|next| is_rule(next)) {
+        return Ok(());
+    }
+    let columns = split_cells(line);
+    let has =
+        |names: [&str; 3]| names.iter().all(|name| columns.iter().any(|column| column.eq_ignore_ascii_case(name)));
+    let home = match () {
+        () if open == Some(&columns) => return Ok(()),
+        () if has(["id", "kind", "expr"]) => "`## Constraints`",
+        () if has(["id", "from", "to"]) => "`### Transitions`, which follows `## Model` and `### States`",
+        () if has(["id", "type", "initial"]) => "`## Variables`",
+        () => return Ok(()),
+    };
+    Err(document
+        .error(line, "this table would be ignored or misread")
+        .with_hint(format!("it has to be the first table directly under {home}")))
+}
+
+/// An assignment in a cell that is not the `effect`.
+pub fn stray_effect(document: &Document, section: Section, columns: &[&str], cells: &[&str]) -> Result {
+    let assigns = |cell: &str| cell.match_indices('\'').any(|(at, _)| cell[at + 1..].trim_start().starts_with('='));
+    let unread = |index: usize| columns.get(index).is_none_or(|column| !["effect", "guard"].contains(column));
+    match cells
+        .iter()
+        .enumerate()
+        .find(|&(index, cell)| section == Section::Transitions && unread(index) && assigns(cell) && document.has_data())
+    {
+        Some((_, cell)) => Err(document
+            .error(cell, "this assignment would be ignored")
+            .with_hint("it belongs in a column named `effect`")),
         None => Ok(()),
     }
 }
@@ -99,7 +138,9 @@ pub fn row(document: &Document, line: &str, before: Option<&str>, rest: &[&str])
 /// `line` stands under `### States` but does not start with `- `.
 pub fn state(document: &Document, line: &str) -> Result {
     let item = line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['*', '+', '-', '.']);
-    if item.is_some_and(|item| item.trim_start().starts_with('`')) {
+    if item.is_some_and(|item| {
+        item.trim_start().starts_with('`') || item.starts_with(' ') && item.split_whitespace().count() == 1
+    }) {
         return Err(document.error(line, "this state would be ignored").with_hint("start each state with `- `"));
     }
     Ok(())

@@ -250,6 +250,9 @@ impl Inference<'_> {
             self.agree(boolean, ty, def.name.span)?;
         }
         self.operator(&def.params, &parts, &def.body)?;
+        if !def.params.is_empty() && matches!(self.types.shape(parts[def.params.len()]), Some((Head::Operator, _))) {
+            return Err(Diagnostic::new("type", def.body.span, "an operator cannot return an operator"));
+        }
         if let Some((var, &ty)) = vars.iter().filter(|(_, ty)| self.types.shape(**ty).is_some()).min() {
             let message = format!("the annotation is too general: `{var}` has to be `{}`", self.types.show(ty));
             return Err(Diagnostic::new("type", def.name.span, message));
@@ -332,7 +335,28 @@ impl Inference<'_> {
         let tags = arms.iter().zip(&payloads).filter_map(|(arm, &ty)| Some((arm.tag?.text, ty))).collect();
         let rest = arms.iter().any(|arm| arm.tag.is_none()).then(|| self.types.fresh());
         let sum = self.types.with_row(Head::Sum, tags, rest);
-        self.check(subject, sum)?;
+        if let Some(early) = arms[..arms.len() - 1].iter().find(|arm| arm.tag.is_none()) {
+            return Err(Diagnostic::new("type", early.payload.span, "the arm for `_` has to be the last"));
+        }
+        let found = self.infer(subject)?;
+        if let Some((Head::Sum, row)) = self.types.shape(found) {
+            let (tags, open) = self.types.row(row[0]);
+            let mut named = arms.iter().filter_map(|arm| arm.tag);
+            if let Some(tag) = named.find(|tag| open.is_none() && tags.iter().all(|known| known.0 != tag.text)) {
+                return Err(Diagnostic::new(
+                    "type",
+                    tag.span,
+                    format!("`{}` has no tag `{}`", self.types.show(found), tag.text),
+                ));
+            }
+            if let Some((tag, _)) =
+                tags.iter().find(|tag| arms.iter().all(|arm| arm.tag.is_some_and(|own| own.text != tag.0)))
+            {
+                return Err(Diagnostic::new("type", subject.span, format!("this `match` has no arm for `{tag}`"))
+                    .with_hint("add one, or one for `_`"));
+            }
+        }
+        self.agree(sum, found, subject.span)?;
         arms.iter().zip(payloads).try_for_each(|(arm, payload)| {
             self.operator(&[Param { name: arm.payload, annotation: None }], &[payload, wanted], &arm.body)
         })
@@ -441,7 +465,9 @@ impl Inference<'_> {
                 self.check(value, field).map(|()| record)?
             }
             (Form::Item, [tuple, Expr { kind: Kind::Int(position), span }]) => {
-                let position = usize::try_from(position).ok().filter(|&position| position > 0).ok_or_else(misuse)?;
+                let position = usize::try_from(position).ok().filter(|&position| position > 0);
+                let position =
+                    position.ok_or_else(|| Diagnostic::new("type", *span, "the items of a tuple count from 1"))?;
                 self.member(tuple, Head::Tuple, position_label(position), *span)?.1
             }
             (Form::Variant, [tag, payload]) => {
@@ -475,7 +501,7 @@ impl Inference<'_> {
     }
 }
 
-fn distinct(names: impl Iterator<Item = Name>) -> Result<()> {
+pub fn distinct(names: impl Iterator<Item = Name>) -> Result<()> {
     match names.duplicates_by(|name| name.text).next() {
         Some(name) => Err(Diagnostic::new("name", name.span, format!("`{}` appears twice", name.text))),
         None => Ok(()),

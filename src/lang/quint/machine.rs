@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::ast::Qualifier;
 use super::infer::Typing;
@@ -11,7 +12,7 @@ use super::workspace::Target;
 use crate::budget::Budget;
 use crate::error::{Diagnostic, Error};
 use crate::lang::{Input, Selection, file_stem};
-use crate::model::{Claim, DefId, Expr, Kind, Level, Model, NO_DEADLOCK, Op, Program, Property, VarId};
+use crate::model::{Binder, Claim, DefId, Expr, Kind, Level, Model, NO_DEADLOCK, Op, Program, Property, VarId};
 use crate::spec::{Check, Required, Spec};
 
 /// `None` for a library that was merely found in a folder.
@@ -152,34 +153,57 @@ pub fn claim_check(model: &mut Model, id: &str, def: DefId) -> Result<Check, Dia
     }
 }
 
-/// Refuses an action that can be taken without giving every variable a value.
+/// Refuses an action that can be taken without giving every variable a value, or that gives one two. The mode check
+/// cannot see this through the parameters of an operator.
 pub fn require_assignments(program: &Program, action: DefId) -> Result<(), Diagnostic> {
-    let mut by_def = Vec::new();
-    for def in &program.defs[..=action] {
-        let assigned = always_assigned(&def.body, &by_def);
-        by_def.push(assigned);
+    let def = &program.defs[action];
+    let assigned = Assignments { program, by_def: FxHashMap::default() }.of(&def.body)?;
+    let missing = program.vars.iter().enumerate().filter(|(var, _)| !assigned.contains(var));
+    match missing.map(|(_, var)| format!("`{}`", var.name)).join(", ") {
+        missing if missing.is_empty() => Ok(()),
+        missing => Err(Diagnostic::new("mode", def.span, format!("`{}` does not assign {missing}", def.name))
+            .with_hint("every variable needs a value; in a step, `x' = x` keeps it")),
     }
-    let missing = program.vars.iter().enumerate().filter(|(var, _)| !by_def[action].contains(var));
-    let (missing, def) = (missing.map(|(_, var)| format!("`{}`", var.name)).join(", "), &program.defs[action]);
-    if missing.is_empty() {
-        return Ok(());
-    }
-    Err(Diagnostic::new("mode", def.span, format!("`{}` does not assign {missing}", def.name))
-        .with_hint("every variable needs a value; in a step, `x' = x` keeps it"))
 }
 
-fn always_assigned(e: &Expr, by_def: &[BTreeSet<VarId>]) -> BTreeSet<VarId> {
-    let inner = |e: &Expr| always_assigned(e, by_def);
-    let in_all =
-        |branches: &mut dyn Iterator<Item = &Expr>| branches.map(inner).reduce(|a, b| &a & &b).unwrap_or_default();
-    match &e.kind {
-        Kind::Assign(var, _) => [*var].into(),
-        Kind::Call(def, _) => by_def[*def].clone(),
-        Kind::Let { body, .. } | Kind::Pick { body, .. } => inner(body),
-        Kind::Op(Op::All, conjuncts) => conjuncts.iter().flat_map(inner).collect(),
-        Kind::Op(Op::Any, branches) => in_all(&mut branches.iter()),
-        Kind::Op(Op::Ite, parts) => in_all(&mut parts[1..].iter()),
-        Kind::Match(_, arms) => in_all(&mut arms.iter().map(|arm| &arm.body)),
-        _ => BTreeSet::new(),
+struct Assignments<'p> {
+    program: &'p Program,
+    by_def: FxHashMap<DefId, BTreeSet<VarId>>,
+}
+
+impl Assignments<'_> {
+    /// The variables that every way through `e` assigns.
+    fn of(&mut self, e: &Expr) -> Result<BTreeSet<VarId>, Diagnostic> {
+        let branches: Vec<_> = match &e.kind {
+            Kind::Assign(var, _) => return Ok([*var].into()),
+            Kind::Call(def, _) if e.level == Level::Action => {
+                let assigned =
+                    self.by_def.get(def).cloned().map_or_else(|| self.of(&self.program.defs[*def].body), Ok)?;
+                return Ok(self.by_def.entry(*def).or_insert(assigned).clone());
+            }
+            Kind::Op(Op::All, conjuncts) => {
+                let mut all = BTreeSet::new();
+                for conjunct in conjuncts {
+                    if let Some(var) = self.of(conjunct)?.into_iter().find(|&var| !all.insert(var)) {
+                        return Err(Diagnostic::new(
+                            "mode",
+                            conjunct.span,
+                            format!("`{}` is assigned twice", self.program.vars[var].name),
+                        ));
+                    }
+                }
+                return Ok(all);
+            }
+            Kind::Op(Op::Then | Op::Expect | Op::Fail, _) | Kind::Bind { binder: Binder::Reps, .. } => {
+                return Err(Diagnostic::new("mode", e.span, "a run cannot be part of a step"));
+            }
+            Kind::Let { body, .. } | Kind::Pick { body, .. } => vec![&**body],
+            Kind::Op(Op::Any, branches) => branches.iter().collect(),
+            Kind::Op(Op::Ite, parts) => parts[1..].iter().collect(),
+            Kind::Match(_, arms) => arms.iter().map(|arm| &arm.body).collect(),
+            _ => Vec::new(),
+        };
+        let each = branches.into_iter().map(|branch| self.of(branch)).collect::<Result<Vec<_>, _>>()?;
+        Ok(each.into_iter().reduce(|a, b| &a & &b).unwrap_or_default())
     }
 }

@@ -188,6 +188,7 @@ impl Workspace {
             let alias = if let Selection::Qualified(alias) = selection { alias.text } else { module.text };
             if let Some(overrides) = overrides {
                 let bind = |(name, value)| Ok((self.constant(source, name)?, value));
+                super::infer::distinct(overrides.iter().map(|binding| binding.0))?;
                 let overrides = overrides.into_iter().map(bind).collect::<Result<_>>()?;
                 self.instances.push(Instance { name: alias, importer: id, overrides });
                 path.push(self.instances.len() - 1);

@@ -1,0 +1,14 @@
+//! The tests, in one program so that they are linked once.
+
+mod behaviours;
+mod commands;
+mod engines;
+mod expressions;
+mod format;
+mod fragments;
+mod markdown;
+mod proofs;
+mod quint;
+mod solvers;
+mod support;
+mod verdicts;

@@ -1,0 +1,128 @@
+//! Markdown as people write and save it.
+
+use crate::support::{Project, root, spec};
+
+fn wallet() -> String {
+    std::fs::read_to_string(root("fixtures/data/wallet.md")).unwrap()
+}
+
+#[test]
+fn encodings_and_line_ends_change_nothing() {
+    let project = Project::new(&[("specs/wallet.md", &wallet())]);
+    project.run("check").expect(1, "after 3 steps");
+    let clean = project.report("wallet");
+    let utf16: Vec<u8> = format!("\u{feff}{}", wallet()).encode_utf16().flat_map(u16::to_le_bytes).collect();
+    let texts = [
+        format!("\u{feff}{}", wallet()),
+        wallet().replace('\n', "\r\n"),
+        wallet().replace('\n', "\r"),
+        wallet().replace('\n', "  \n"),
+    ];
+    for bytes in texts.map(String::into_bytes).into_iter().chain([utf16]) {
+        project.write("specs/wallet.md", bytes);
+        project.run("check").expect(1, "after 3 steps");
+        assert_eq!(project.report("wallet"), clean);
+    }
+}
+
+#[test]
+fn what_would_be_dropped_or_misread_is_refused() {
+    let slips = [
+        ("## Constraints", "## constraints", "write exactly `## Constraints`"),
+        ("## Constraints", "## Safety", "this table would be ignored"),
+        ("### Transitions", "### State changes", "this table would be ignored"),
+        ("### Transitions", "### Notes\n### Transitions", "no other heading in between"),
+        ("## Variables", "### Variables", "write exactly `## Variables`"),
+        ("| expr |", "| Expr |", "write exactly `expr`"),
+        ("| effect |", "| Effects |", "write exactly `effect`"),
+        ("| effect |", "| update |", "this assignment would be ignored"),
+        ("| invariant |", "| Invariant |", "write exactly `invariant`"),
+        ("| invariant |", "| advisory |", "only an invariant can hold"),
+        ("| pay_fee |", "pay_fee |", "start every row"),
+        ("- `idle`", "* idle", "this state would be ignored"),
+        ("`quint: promised", "`**quint:** promised", "without the stars"),
+        ("`quint: promised <= balance`", "¬`quint: promised <= balance`", "cannot stand under"),
+        ("∧ `quint: balance < 20`", "∨ `quint: balance < 20`", "cannot stand under"),
+        ("∧ `quint: balance < 20`", "∧ ¬(open ∧ `quint: balance < 20`)", "cannot stand under"),
+        ("`quint: amount <= balance`", "not `quint: amount <= balance`", "cannot stand under"),
+        ("`quint: amount <= balance`", "`quint: amount <= balance` ∧ `quint: true`", "only one `quint:` span"),
+        ("promised' = amount", "promised == amount", "assigns nothing"),
+        ("promised' = amount", "state' = \"idle\"", "assigned twice"),
+        ("promised <= balance", "state != \"pendng\"", "did you mean `pending`?"),
+        ("promised <= balance", "promised <= balanse", "did you mean `balance`?"),
+        ("promised <= balance", "promised", "expected `bool`, found `int`"),
+        ("`quint: promised <= balance`", "`**kernel:** 1 == 1` `**kernel:** 1 == 2`", "kernel_grammar"),
+        ("| pending | idle |", "| pending | gone |", "invalid_model"),
+        ("kind: intent\n", "", "needs `kind`"),
+    ];
+    for (old, new, message) in slips {
+        let project = Project::new(&[("specs/wallet.md", &wallet())]);
+        project.edit("specs/wallet.md", old, new);
+        let output = project.run("check").expect(2, message);
+        assert!(output.stderr.contains("specs/wallet.md:"), "{}", output.stderr);
+    }
+}
+
+#[test]
+fn an_alternative_beside_the_span_is_allowed() {
+    let text = wallet().replace("∧ `quint: balance < 20`", "∧ (cash ∨ ¬card) ∧ `quint: balance < 20`");
+    Project::new(&[("specs/wallet.md", &text)]).run("check").expect(1, "after 3 steps");
+}
+
+#[test]
+fn a_broken_file_leaves_corpus_wide_claims_unknown() {
+    let door = spec("door", &[("linked", "**kernel:** resolves(traces_to)")], "a>b");
+    let project = Project::new(&[
+        ("specs/door.md", &door),
+        ("specs/notes.md", "# Notes"),
+        ("specs/post.md", "---\ntitle: News\n---\n"),
+    ]);
+    project.run("check").expect(0, "it is not a spec");
+    project.write("specs/gate.md", "---\nid: gate\nkind: [intent\n---\n");
+    project.run("check").expect(2, "specs/gate.md");
+    assert_eq!(project.report("door")["claims"][0]["status"], "unknown");
+    project.run("gate").expect(2, "model_not_clean");
+}
+
+#[test]
+fn unusual_plain_specs_are_checked() {
+    let text = spec("door", &[("sane", "**kernel:** resolves(guard)"), ("loud", "**Rust:** false")], "a>b");
+    let text = text
+        .replace("| guard |", "| guard | effect |")
+        .replace("| ready |", "| [[model.state]] | sends \"mail\" @@ once |");
+    Project::new(&[("specs/door.md", &text)]).run("check").expect(0, "`loud` is read as prose");
+}
+
+#[test]
+fn an_id_cannot_steer_an_output_path() {
+    let project = Project::new(&[("specs/spec.md", &spec("../../up", &[("k", "**kernel:** 1 == 1")], "a>b"))]);
+    project.run("check").expect(0, "no_counterexample");
+    assert_eq!(project.report("------up")["id"], "../../up");
+}
+
+#[test]
+fn two_inputs_with_one_stem_are_refused() {
+    let project = Project::new(&[
+        ("specs/a/door.md", &spec("front", &[], "a>b")),
+        ("specs/b/door.md", &spec("back", &[], "a>b")),
+    ]);
+    project.run("check").expect(2, "duplicate_stem");
+}
+
+#[test]
+fn plain_specs_get_one_exact_trace_from_every_engine() {
+    for seed in 0..40 {
+        let rng = &mut fastrand::Rng::with_seed(seed);
+        let arrows = itertools::Itertools::unique((0..16).map(|_| format!("s{}>s{}", rng.u8(..9), rng.u8(..9))));
+        let arrows = format!("s0>s0 s7>s7 s8>s8 {}", itertools::join(arrows, " "));
+        let text = spec("m", &[("seven", r#"quint: state != "s7""#), ("eight", r#"quint: state != "s8""#)], &arrows);
+        let (project, max_depth) = (Project::new(&[("m.md", &text)]), rng.usize(..5));
+        let results = crate::support::ENGINES.map(|engine| {
+            let mut options = crate::support::options(engine, "");
+            options.limits.max_depth = max_depth;
+            let report = crate::support::check(&project.path("m.md"), &options);
+            (report.outcome, report.violated_invariant_id, report.witness)
+        });
+        assert!(results.iter().all(|result| *result == results[0]), "{arrows}: {results:?}");
+    }
+}

@@ -1,0 +1,78 @@
+//! Solvers that misbehave, and what becomes of their processes.
+
+use std::os::unix::fs::PermissionsExt;
+use std::time::Duration;
+
+use crate::support::{Project, spec};
+
+/// A project with a true claim, a false one and a solver that runs `answer` for each query after the first.
+fn scripted(answer: &str) -> Project {
+    let project = Project::with("fixtures/data/jugs.md");
+    project.write("door.md", spec("door", &[("some", "**kernel:** ∃ t ∈ Transition: t.to == door.c")], "a>b b>c"));
+    let script = format!(
+        "#!/bin/sh\nwhile read -r line; do case $line in *check-sat*) if [ -z \"$asked\" ]; then echo sat; asked=1; else {answer}; fi;; *get-value*) echo '()';; esac; done\n"
+    );
+    project.write("solver", script);
+    std::fs::set_permissions(project.path("solver"), PermissionsExt::from_mode(0o755)).unwrap();
+    project
+}
+
+#[test]
+fn a_misbehaving_solver_never_gives_a_verdict() {
+    for (answer, outcome) in [
+        ("echo unknown", "exploration_only"),
+        ("echo banana", "exploration_only"),
+        ("echo unsatisfied banana", "exploration_only"),
+        ("echo sat", "exploration_only"),
+        ("exit 7", "exploration_only"),
+        ("sleep 600", "timed_out"),
+    ] {
+        let project = scripted(answer);
+        project.run("check jugs.md door.md --engine smt --solver ./solver --timeout-secs 2").expect(3, outcome);
+        for report in ["jugs", "door"].map(|stem| project.report(stem)) {
+            assert_eq!(
+                (report["outcome"].as_str(), report["claims"][0]["status"].as_str()),
+                (Some(outcome), Some("unknown")),
+                "{answer}"
+            );
+        }
+    }
+}
+
+#[test]
+fn a_missing_solver_is_undecided() {
+    Project::with("fixtures/data/jugs.md")
+        .run("check jugs.md --engine smt --solver ./nothing")
+        .expect(3, "was not found");
+}
+
+fn eventually(condition: impl Fn() -> bool) {
+    assert!((0..3000).any(|_| condition() || (std::thread::sleep(Duration::from_millis(10)), false).1));
+}
+
+#[test]
+fn no_child_outlives_a_run_that_times_out_is_interrupted_or_is_killed() {
+    use rustix::process::{Pid, Signal, kill_process};
+    for signal in [None, Some(Signal::INT), Some(Signal::KILL)] {
+        let project = scripted("echo $$ > next; mv next pid; exec sleep 600");
+        let line = format!(
+            "check door.md --engine smt --solver ./solver --timeout-secs {}",
+            if signal.is_some() { 600 } else { 1 }
+        );
+        let mut child = project.command(&line).stdout(std::process::Stdio::null()).spawn().unwrap();
+        eventually(|| project.path("pid").exists());
+        signal.into_iter().for_each(|signal| kill_process(Pid::from_child(&child), signal).unwrap());
+        let status = child.wait().unwrap().code();
+        let state = || {
+            std::process::Command::new("ps")
+                .args(["-o", "stat=", "-p", project.read("pid").trim()])
+                .output()
+                .unwrap()
+                .stdout
+        };
+        eventually(|| matches!(state().trim_ascii().first(), None | Some(b'Z')));
+        if signal != Some(Signal::KILL) {
+            assert_eq!((status, project.report("door")["outcome"].as_str()), (Some(3), Some("timed_out")));
+        }
+    }
+}
