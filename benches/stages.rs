@@ -48,7 +48,10 @@ fn evaluator_and_circuit(c: &mut Criterion) {
             for state in &ground.survey.states[..100] {
                 evaluator.enter(state.iter().cloned());
                 evaluator
-                    .successors(paxos.model.step, |next| ControlFlow::Continue(drop(black_box(next.state()))))
+                    .successors(paxos.model.step, |next| {
+                        black_box(next.state());
+                        ControlFlow::Continue(())
+                    })
                     .unwrap();
             }
         })

@@ -4,7 +4,7 @@ pub mod explore;
 mod fragments;
 
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::Duration;
 
 use itertools::Itertools;
@@ -72,6 +72,7 @@ impl Options {
         solvers: &'a Solvers,
         pool: &'a rayon::ThreadPool,
     ) -> Task<'a> {
+        static ALONE: AtomicBool = AtomicBool::new(false);
         let Options { limits, budget, disabled, certificate, .. } = self;
         Task {
             model: &spec.model,
@@ -80,6 +81,7 @@ impl Options {
             budget,
             solvers,
             pool,
+            crowded: &ALONE,
             disabled,
             inductive: spec.inductive,
             certificate: *certificate,

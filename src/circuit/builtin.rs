@@ -291,7 +291,11 @@ impl Symbols<'_> {
             }
             Op::SetToMap => self.ordered(&entries).and_then(|pairs| self.map_of_pairs(pairs)),
             Op::Keys => self.keys(args[0]),
-            Op::Get => self.lookup(&entries, args[1]).map(|(found, value)| (*defined = found, value).1),
+            Op::Get => {
+                let value;
+                (*defined, value) = self.lookup(&entries, args[1])?;
+                Ok(value)
+            }
             Op::Update => {
                 let keys = entries.iter().map(|entry| Entry::member(entry.when, entry.key)).collect::<Vec<_>>();
                 *defined = self.lookup(&keys, args[1])?.0;

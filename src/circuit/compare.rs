@@ -5,6 +5,9 @@ use itertools::Itertools;
 use super::graph::Bit;
 use super::symbol::{Case, Entry, Result, Shape, Sym, Symbols};
 
+/// Constant entries, and the condition that a table has just those.
+type Way = (Bit, Vec<Entry>);
+
 impl Symbols<'_> {
     pub fn equal(&mut self, a: Sym, b: Sym) -> Result<Bit> {
         if a == b || a == Sym::UNDEFINED || b == Sym::UNDEFINED || self.known(a).is_some() && self.known(b).is_some() {
@@ -186,7 +189,7 @@ impl Symbols<'_> {
     }
 
     /// Each way for the entries to be absent or constant, and its condition.
-    fn split_entries(&mut self, entries: &[Entry], limit: usize) -> Result<Vec<(Bit, Vec<Entry>)>> {
+    fn split_entries(&mut self, entries: &[Entry], limit: usize) -> Result<Vec<Way>> {
         let mut ways = vec![(Bit::TRUE, Vec::new())];
         for entry in entries {
             let mut options = vec![(!entry.when, None)];
@@ -198,7 +201,7 @@ impl Symbols<'_> {
                     Some(Entry { when: Bit::TRUE, key: key.1, value: value.1 }),
                 ));
             }
-            let extend = |((before, chosen), (when, option)): (&(Bit, Vec<Entry>), (Bit, Option<Entry>))| {
+            let extend = |((before, chosen), (when, option)): (&Way, (Bit, Option<Entry>))| {
                 let when = Some(self.graph.and(*before, when)).filter(|&when| when != Bit::FALSE)?;
                 Some((when, chosen.iter().copied().chain(option).collect()))
             };

@@ -1,8 +1,10 @@
 //! Sets that are given by a rule. Membership, size and picking work on the rule; anything else lists the set.
 
 use std::rc::Rc;
+use std::sync::Arc;
 
 use itertools::Itertools;
+use ustr::Ustr;
 
 use super::graph::{Bit, Num};
 use super::range::Range;
@@ -11,6 +13,12 @@ use crate::model::Type;
 
 /// The most entries that a rule is listed into.
 pub const MAX_LISTED: usize = 1 << 17;
+
+/// The fewest elements for which a set is looked at for being a product.
+const MIN_FACTORED: usize = 16;
+
+/// The field names, if there are any, and the set of each part.
+pub type Factors = (Option<Arc<[Ustr]>>, Rc<[Sym]>);
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Rule {
@@ -129,7 +137,37 @@ impl Symbols<'_> {
         options.into_iter().multi_cartesian_product().map(element).collect()
     }
 
+    /// A large constant set of records or tuples as a product, if it has every combination of their parts.
+    fn factored(&mut self, set: Sym) -> Result<Option<Factors>> {
+        let Shape::Table { entries, .. } = self.shape(set) else { return Ok(None) };
+        if entries.len() < MIN_FACTORED || self.known(set).is_none() {
+            return Ok(None);
+        }
+        if let Some(factors) = self.factors.get(&set) {
+            return Ok(factors.clone());
+        }
+        let Shape::Product(names, first) = self.shape(entries[0].key) else { return Ok(None) };
+        let column = |index: usize| {
+            let part = |entry: &Entry| {
+                if let Shape::Product(_, items) = self.shape(entry.key) { items[index] } else { Sym::UNDEFINED }
+            };
+            entries.iter().map(part).unique().map(|part| Entry::member(Bit::TRUE, part)).collect_vec()
+        };
+        let columns = (0..first.len()).map(column).collect_vec();
+        let is_full =
+            columns.iter().try_fold(1usize, |size, column| size.checked_mul(column.len())) == Some(entries.len());
+        let sets =
+            columns.into_iter().filter(|_| is_full).map(|column| self.table(false, column)).collect::<Result<_>>()?;
+        Ok(self.factors.entry(set).or_insert(is_full.then_some((names, sets))).clone())
+    }
+
     pub fn contains(&mut self, set: Sym, item: Sym) -> Result<Bit> {
+        if self.known(item).is_none()
+            && let Some((_, factors)) = self.factored(set)?
+        {
+            let product = self.intern(Shape::Rule(Rule::Product(factors)));
+            return self.contains(product, item);
+        }
         let Shape::Rule(rule) = self.shape(set) else {
             let entries = self.entries(set)?;
             return Ok(self.lookup(&entries, item)?.0);
@@ -239,6 +277,9 @@ impl Symbols<'_> {
     /// Any element, made of fresh inputs, and the condition that those make one.
     pub fn pick(&mut self, set: Sym) -> Result<(Bit, Sym)> {
         self.tick()?;
+        if let Some((names, factors)) = self.factored(set)? {
+            return self.pick_each(names, &factors);
+        }
         let mut valid = Vec::new();
         let element = match self.shape(set) {
             Shape::Rule(Rule::Interval(low, high)) if self.hull(low, high).count(0).is_none() => {
@@ -254,11 +295,7 @@ impl Symbols<'_> {
                 }
                 self.table(false, entries)?
             }
-            Shape::Rule(Rule::Product(factors)) => {
-                let items;
-                (valid, items) = factors.iter().map(|&factor| self.pick(factor)).collect::<Result<_>>()?;
-                self.product(None, items)
-            }
+            Shape::Rule(Rule::Product(factors)) => return self.pick_each(None, &factors),
             Shape::Rule(Rule::Maps(from, to)) => {
                 let mut entries = self.entries(from)?.to_vec();
                 for entry in &mut entries {
@@ -280,6 +317,11 @@ impl Symbols<'_> {
             }
         };
         Ok((self.graph.all(valid), element))
+    }
+
+    fn pick_each(&mut self, names: Option<Arc<[Ustr]>>, factors: &[Sym]) -> Result<(Bit, Sym)> {
+        let (valid, items): (Vec<_>, _) = factors.iter().map(|&factor| self.pick(factor)).collect::<Result<_>>()?;
+        Ok((self.graph.all(valid), self.product(names, items)))
     }
 
     /// Conditions on a fresh input, exactly one of which holds.

@@ -12,7 +12,7 @@ use ustr::Ustr;
 
 use super::graph::{Bit, Graph, Num, Wire};
 use super::range::Range;
-use super::rule::Rule;
+use super::rule::{Factors, Rule};
 use crate::budget::{Budget, Undecided};
 use crate::model::{LazySet, Program, Value};
 use crate::source::Span;
@@ -80,13 +80,14 @@ pub struct Symbols<'p> {
     shared: FxHashMap<Shape, Sym>,
     pub(super) equal: FxHashMap<(Sym, Sym), Bit>,
     pub(super) listed: FxHashMap<Sym, Sym>,
+    pub(super) factors: FxHashMap<Sym, Option<Factors>>,
     merged: FxHashMap<(Bit, Sym, Sym), Sym>,
     ticks: u32,
 }
 
 impl<'p> Symbols<'p> {
     pub fn new(program: &'p Program, budget: &Budget) -> Symbols<'p> {
-        let (graph, at, shapes, shared, equal, listed, merged) = Default::default();
+        let (graph, at, shapes, shared, equal, listed, factors, merged) = Default::default();
         let mut symbols = Symbols {
             graph,
             program,
@@ -97,6 +98,7 @@ impl<'p> Symbols<'p> {
             shared,
             equal,
             listed,
+            factors,
             merged,
             ticks: 0,
         };
@@ -294,7 +296,7 @@ impl<'p> Symbols<'p> {
             (Shape::Sum { text, cases: a }, Shape::Sum { cases: b, .. }) => {
                 let case = |pair: EitherOrBoth<&Case>| {
                     let (tag, (a, b)) =
-                        (pair.clone().into_left().tag, pair.map_any(Case::parts, Case::parts).or(ABSENT, ABSENT));
+                        (pair.into_left().tag, pair.map_any(Case::parts, Case::parts).or(ABSENT, ABSENT));
                     Ok(Case { when: self.graph.mux(c, a.0, b.0), tag, payload: self.merge(c, a.1, b.1)? })
                 };
                 let cases = a.iter().merge_join_by(&*b, |a, b| a.tag.cmp(&b.tag)).map(case).collect::<Result<_>>()?;

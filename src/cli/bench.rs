@@ -13,7 +13,7 @@ use specodelic::{Engine, Error, Outcome, Report, lang};
 use wait4::Wait4;
 
 use super::args::Bench;
-use super::{CLEAN, Status, complain, say, say_json};
+use super::{Status, complain, say, say_json};
 
 /// So that one slow engine does not hold up the comparison.
 const DEFAULT_TIMEOUT_SECS: u64 = 60;
@@ -70,7 +70,7 @@ pub fn run(mut args: Bench, json: bool) -> Status {
         let header = ["spec", "engine", "verdict", "time", "states", "peak memory"].map(String::from).to_vec();
         say(&table([header].into_iter().chain(measurements.into_iter().map(row))));
     }
-    Ok(complain(&set.errors).max(CLEAN))
+    Ok(complain(&set.errors))
 }
 
 fn measure(

@@ -1,11 +1,12 @@
 //! The default engine: explicit search, with the solver beside it once the model proves not to be small.
 
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use super::{Effort, Engine, Finding, Search, Task, bfs, race, smt};
+use super::{Effort, Finding, Search, Task, bfs, race, smt};
 
 /// How long the explicit search has the machine to itself.
-const HEAD_START: Duration = Duration::from_millis(8);
+const HEAD_START: Duration = Duration::from_millis(3);
 
 pub fn search(task: &Task) -> Search {
     if task.inductive.is_some() {
@@ -18,14 +19,20 @@ pub fn search(task: &Task) -> Search {
         gave_up => gave_up,
     };
     let start = Instant::now() + if explicit.is_some() { Duration::ZERO } else { HEAD_START };
+    let crowded = AtomicBool::new(false);
+    let task = &Task { crowded: &crowded, ..*task };
     let symbolic = |task: &Task| {
         while Instant::now() < start && task.budget.check().is_ok() {
             std::thread::sleep(Duration::from_millis(1));
         }
-        match task.budget.check() {
-            Ok(()) => smt::search(task),
-            Err(stop) => Search::by(Engine::Smt, |_| Err(stop.into())),
-        }
+        // The solver's two threads together then weigh as much as one of the explicit search's. Only Linux lets a
+        // thread change its own priority alone.
+        #[cfg(target_os = "linux")]
+        rustix::process::nice(3).ok();
+        crowded.store(true, Relaxed);
+        let search = smt::search(task);
+        crowded.store(false, Relaxed);
+        search
     };
     race(task, |task| explicit.unwrap_or_else(|| bfs::search_in_full(task)), symbolic)
         .unwrap_or_else(|both| furthest(*both))

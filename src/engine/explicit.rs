@@ -73,7 +73,10 @@ pub fn examine(
         return Ok(None);
     }
     let each = |next: Successor| match reach {
-        Reach::Steps => ControlFlow::Continue(visit(next)),
+        Reach::Steps => {
+            visit(next);
+            ControlFlow::Continue(())
+        }
         Reach::States => ControlFlow::Break(()),
     };
     let walked = evaluator.successors(model.step, each).map_err(halted)?;

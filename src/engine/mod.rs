@@ -10,6 +10,8 @@ pub mod smt;
 mod stateright;
 pub mod survey;
 
+use std::sync::atomic::AtomicBool;
+
 use serde::{Deserialize, Serialize};
 
 use crate::budget::{Budget, Undecided};
@@ -121,6 +123,8 @@ pub struct Task<'a> {
     pub budget: &'a Budget,
     pub solvers: &'a Solvers,
     pub pool: &'a rayon::ThreadPool,
+    /// Set while another engine runs beside this one and needs half of the cores.
+    pub crowded: &'a AtomicBool,
     pub disabled: &'a [Optimisation],
     /// An invariant that the user says is inductive. Only `smt` takes it.
     pub inductive: Option<DefId>,

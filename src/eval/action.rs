@@ -154,7 +154,7 @@ impl<'p> Evaluator<'p> {
     }
 
     /// Like [`Self::act`], but an error ends only this path.
-    #[inline]
+    #[inline(always)]
     fn attempt(&mut self, e: &'p Expr, scope: Scope, rest: Option<&Rest<'_, 'p>>, walk: &mut Walk) -> Flow {
         self.base = scope.base;
         match self.act(e, scope, rest, walk) {
@@ -310,7 +310,7 @@ impl<'p> Evaluator<'p> {
         }))
     }
 
-    #[inline]
+    #[inline(always)]
     fn choose(
         &mut self,
         choice: Choice,
@@ -324,7 +324,7 @@ impl<'p> Evaluator<'p> {
         }
         walk.choices.push(choice);
         let flow = self.attempt(body, scope, rest, walk);
-        walk.choices.pop();
+        walk.choices.truncate(walk.choices.len() - 1);
         flow
     }
 }

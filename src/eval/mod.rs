@@ -160,8 +160,13 @@ impl<'p> Evaluator<'p> {
         self.tick()?;
         let frame = self.stack.len();
         for arg in args {
-            let value = self.eval(arg)?;
-            self.stack.push(Some(value));
+            match self.peek(arg) {
+                Some(&Value::Int(n)) => self.stack.push(Some(Value::Int(n))),
+                _ => {
+                    let value = self.eval(arg)?;
+                    self.stack.push(Some(value));
+                }
+            }
         }
         self.stack.resize_with(frame + self.program.defs[def].locals.len(), || None);
         Ok(())
@@ -210,7 +215,7 @@ impl<'p> Evaluator<'p> {
     }
 
     /// The value of an expression, in the one form that may be stored and compared.
-    #[inline]
+    #[inline(always)]
     fn value(&mut self, e: &'p Expr) -> Result<Value> {
         let value = self.eval(e)?;
         if matches!(value, Value::Lazy(_)) { self.settle(value, e.span) } else { Ok(value) }
@@ -240,8 +245,14 @@ impl<'p> Evaluator<'p> {
         // Leaves are most of any expression, and are worth not making a call for.
         match &e.kind {
             Kind::Const(value) => Ok(value.clone()),
-            Kind::Local(slot) => self.stack[self.base + slot].clone().map_or_else(|| self.compound(e), Ok),
-            Kind::Var(var) => self.state[*var].clone().map_or_else(|| self.compound(e), Ok),
+            Kind::Local(slot) => match &self.stack[self.base + slot] {
+                Some(value) => Ok(value.clone()),
+                None => self.compound(e),
+            },
+            Kind::Var(var) => match &self.state[*var] {
+                Some(value) => Ok(value.clone()),
+                None => self.compound(e),
+            },
             Kind::Op(op, args) if e.level <= Level::State => self.apply(*op, args, e.span),
             _ => self.compound(e),
         }

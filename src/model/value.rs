@@ -11,7 +11,10 @@ use ustr::Ustr;
 use super::Type;
 
 /// Equal values have equal representations, provided that a [`Value::Lazy`] is only ever a set too large to list.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+///
+/// The tag takes a whole word, since a value that is written in bytes and then copied in words stalls the processor.
+#[derive(Debug, PartialEq, Eq, Hash)]
+#[repr(u64)]
 pub enum Value {
     Bool(bool),
     Int(i64),
@@ -92,6 +95,26 @@ impl Value {
             Value::Int(n) => Some((*n).into()),
             Value::Big(n) => Some((**n).clone()),
             _ => None,
+        }
+    }
+}
+
+/// As the derived one, but always in line: most of evaluation is copying small values.
+impl Clone for Value {
+    #[inline(always)]
+    fn clone(&self) -> Value {
+        match self {
+            Value::Bool(b) => Value::Bool(*b),
+            Value::Int(n) => Value::Int(*n),
+            Value::Big(n) => Value::Big(n.clone()),
+            Value::Str(text) => Value::Str(*text),
+            Value::Tuple(items) => Value::Tuple(items.clone()),
+            Value::Record(fields) => Value::Record(fields.clone()),
+            Value::Variant(tag, payload) => Value::Variant(*tag, payload.clone()),
+            Value::List(items) => Value::List(items.clone()),
+            Value::Set(items) => Value::Set(items.clone()),
+            Value::Map(entries) => Value::Map(entries.clone()),
+            Value::Lazy(set) => Value::Lazy(set.clone()),
         }
     }
 }

@@ -17,9 +17,10 @@ use crate::circuit::blast::Blaster;
 use crate::circuit::graph::{Bit, Graph, Node, NodeId, Wire};
 use crate::circuit::substitute::Substitution;
 
-/// A variable with more bits than this is better left to arithmetic reasoning, and so is any term with more than
-/// [`WIDE_TERM`].
-pub const WIDE_VARIABLE: usize = 24;
+/// With more bits than these, a term is better left to arithmetic reasoning. Sums of unknowns come first: that money
+/// is conserved is one line of algebra, and a very hard fact about adders.
+const WIDE_SUM: usize = 10;
+const WIDE_VARIABLE: usize = 24;
 const WIDE_TERM: usize = 256;
 
 type Result<T> = std::result::Result<T, Undecided>;
@@ -116,6 +117,10 @@ impl Solver<'_> {
 }
 
 pub fn is_wide(graph: &Graph, id: NodeId) -> bool {
-    let limit = if graph.node(id) == Node::Var { WIDE_VARIABLE } else { WIDE_TERM };
+    let limit = match graph.node(id) {
+        Node::Var => WIDE_VARIABLE,
+        Node::Add(_, b) | Node::Sub(_, b) if graph.known(b).is_none() => WIDE_SUM,
+        _ => WIDE_TERM,
+    };
     graph.range_of(id).is_some_and(|range| range.width().is_none_or(|width| width > limit))
 }

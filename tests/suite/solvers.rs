@@ -47,7 +47,7 @@ fn a_missing_solver_is_undecided() {
 }
 
 fn eventually(condition: impl Fn() -> bool) {
-    assert!((0..3000).any(|_| condition() || (std::thread::sleep(Duration::from_millis(10)), false).1));
+    assert!((0..3000).inspect(|_| std::thread::sleep(Duration::from_millis(10))).any(|_| condition()));
 }
 
 #[test]

@@ -31,7 +31,7 @@ pub fn has_solver(name: &str) -> bool {
         assert!(name == "cvc5" || std::env::var_os("SPECODELIC_REQUIRE_Z3").is_none(), "{name} is missing");
         let test = std::thread::current().name().unwrap_or_default().to_owned();
         // Written past the harness, which would hide it for a test that passes.
-        writeln!(std::io::stderr(), "left out, for want of {name}: part of {test}").unwrap();
+        std::io::stderr().write_all(format!("left out, for want of {name}: part of {test}\n").as_bytes()).unwrap();
     }
     FOUND.contains(&name)
 }

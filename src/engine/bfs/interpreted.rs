@@ -107,7 +107,8 @@ impl<'t> Interpreted<'t> {
         let started = self.metered(&mut Evaluator::new(&task.model.program, task.budget), |evaluator| {
             explicit::initial_states(evaluator, task.model, task.goals, |state| {
                 state.iter().enumerate().for_each(|(var, value)| set(&mut packed, var, numbering.number(value)));
-                ControlFlow::Continue(levels.seed(&packed))
+                levels.seed(&packed);
+                ControlFlow::Continue(())
             })
         });
         if self.is_spent() { Ok(None) } else { started }

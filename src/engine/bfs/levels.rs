@@ -1,6 +1,6 @@
 //! The search itself: one level after another, and the way back through them for a trace.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
@@ -34,15 +34,16 @@ pub struct Levels {
     /// Whether states are kept in the order in which they are found, and so on one thread.
     in_order: bool,
     shards: Vec<Shard>,
-    /// The levels that are done, end to end, with only as many bytes for a state as it uses.
-    archive: Vec<Vec<u8>>,
-    /// For each level that is done, the number of states up to its end.
-    ends: Vec<usize>,
+    /// The levels that are done, with only as many bytes for a state as it uses.
+    archive: Vec<Box<[u8]>>,
+    archived: usize,
     frontier: Vec<u64>,
+    /// For each shard, the states that it found new at this level.
+    fresh: Vec<Vec<u64>>,
 }
 
-/// How many states are in one block of the archive. Blocks never move, so the archive grows without a peak.
-const BLOCK: usize = 1 << 16;
+/// How many states a thread copies at a time.
+const BLOCK: usize = 1 << 14;
 
 #[repr(align(128))]
 struct Worker<'s> {
@@ -73,15 +74,11 @@ impl Levels {
         let shards = std::iter::repeat_with(Shard::default)
             .take(if in_order { 1 } else { (SHARDS_PER_THREAD * threads).next_power_of_two() })
             .collect();
-        Levels { bits, in_order, shards, archive: Vec::new(), ends: Vec::new(), frontier: Vec::new() }
+        Levels { bits, in_order, shards, archive: Vec::new(), archived: 0, fresh: Vec::new(), frontier: Vec::new() }
     }
 
     fn words(&self) -> usize {
         self.bits.div_ceil(64)
-    }
-
-    fn archived(&self) -> usize {
-        self.ends.last().copied().unwrap_or(0)
     }
 
     /// Adds states to the current level, unless they are known.
@@ -93,31 +90,25 @@ impl Levels {
         }
     }
 
-    fn store(&mut self, level: &[u64]) {
+    fn store(&mut self, level: &[u64], pool: &rayon::ThreadPool) {
         let (words, bytes) = (self.words(), self.bits.div_ceil(8));
-        let (mut rest, total) = (level, self.archived() + level.len() / words);
-        while !rest.is_empty() {
-            if self.archive.last().is_none_or(|block| block.len() == BLOCK * bytes) {
-                self.archive.push(Vec::with_capacity(if self.archive.is_empty() { 0 } else { BLOCK * bytes + 8 }));
+        let mut stored = vec![0; level.len() / words * bytes];
+        let copy = |(stored, states): (&mut [u8], &[u64])| {
+            for (stored, state) in stored.chunks_exact_mut(bytes).zip(states.chunks_exact(words)) {
+                stored.iter_mut().enumerate().for_each(|(at, byte)| *byte = (state[at / 8] >> (at % 8 * 8)) as u8);
             }
-            let Some(block) = self.archive.last_mut() else { break };
-            let taken = rest.split_off(..rest.len().min((BLOCK - block.len() / bytes) * words)).unwrap_or_default();
-            // Each state is written in whole words, and the next overwrites what is too much.
-            let (start, end) = (block.len(), block.len() + taken.len() / words * bytes);
-            block.resize(end + 8, 0);
-            store::specialised!(words => for (state, at) in taken.chunks_exact(words).zip((start..).step_by(bytes)) {
-                block[at..][..8 * words].as_chunks_mut().0.iter_mut().zip(state).for_each(|(stored, word)| *stored = word.to_le_bytes());
-            });
-            block.truncate(end);
+        };
+        match level.len() <= BLOCK * words {
+            true => copy((&mut stored, level)),
+            false => pool
+                .install(|| stored.par_chunks_mut(BLOCK * bytes).zip(level.par_chunks(BLOCK * words)).for_each(copy)),
         }
-        self.ends.push(total);
+        self.archived += level.len() / words;
+        self.archive.push(stored.into());
     }
 
     fn level(&self, depth: usize) -> Vec<u64> {
-        let bytes = self.bits.div_ceil(8);
-        let numbers = depth.checked_sub(1).map_or(0, |above| self.ends[above])..self.ends[depth];
-        let parts =
-            numbers.flat_map(|number| self.archive[number / BLOCK][number % BLOCK * bytes..][..bytes].chunks(8));
+        let parts = self.archive[depth].chunks_exact(self.bits.div_ceil(8)).flat_map(|state| state.chunks(8));
         parts.map(|part| part.iter().rfold(0, |word, &byte| word << 8 | u64::from(byte))).collect()
     }
 
@@ -125,14 +116,15 @@ impl Levels {
     pub fn repacked(
         &mut self,
         bits: usize,
+        pool: &rayon::ThreadPool,
         mut convert: impl FnMut(&[u64]) -> Result<Vec<u64>, Stop>,
     ) -> Result<Levels, Stop> {
-        let threads = std::mem::take(&mut self.shards).len() / SHARDS_PER_THREAD;
-        let mut new = Levels::new(bits, threads, self.in_order);
-        for depth in 0..self.ends.len() {
+        self.shards.clear();
+        let mut new = Levels::new(bits, pool.current_num_threads(), self.in_order);
+        for depth in 0..self.archive.len() {
             new.seed(&convert(&self.level(depth))?);
             let level = std::mem::take(&mut new.frontier);
-            new.store(&level);
+            new.store(&level, pool);
         }
         new.seed(&convert(&self.frontier)?);
         Ok(new)
@@ -148,8 +140,8 @@ impl Levels {
         };
         let (mut workers, mut per_state, mut previous) = (vec![worker()], WORTH_SHARING / 256, 0);
         loop {
-            let (depth, mut level) = (self.ends.len(), std::mem::take(&mut self.frontier));
-            let room = limits.max_states.map_or(usize::MAX, |most| (most as usize).saturating_sub(self.archived()));
+            let (depth, mut level) = (self.archive.len(), std::mem::take(&mut self.frontier));
+            let room = limits.max_states.map_or(usize::MAX, |most| (most as usize).saturating_sub(self.archived));
             let cut = level.len() / words > room;
             if cut {
                 let mut states: Vec<_> = level.chunks_exact(words).collect();
@@ -173,7 +165,7 @@ impl Levels {
             }
             previous = size;
             per_state = started.elapsed() / size.clamp(1, 1 << 24) as u32;
-            effort.states = (self.archived() + size) as u64;
+            effort.states = (self.archived + size) as u64;
 
             let state = |position: usize| &level[position * words..][..words];
             let violations = workers.iter().flat_map(|worker| &worker.notes.violations);
@@ -214,7 +206,7 @@ impl Levels {
             if self.frontier.is_empty() {
                 return Ok(Ending::Found(Finding::Holds(Guarantee::Exhaustive)));
             }
-            self.store(&level);
+            self.store(&level, task.pool);
             task.budget.progress().depth.store(depth as u64, Relaxed);
             task.budget.progress().states.store(effort.states, Relaxed);
         }
@@ -248,11 +240,13 @@ impl Levels {
     ) -> Result<(), Stop> {
         let (words, size, next) = (self.words(), level.len() / self.words(), AtomicUsize::new(0));
         let batch = size.div_ceil(workers.len()).clamp(1, space.batch());
-        let mut fresh = vec![Vec::new(); self.shards.len()];
+        self.fresh.resize(self.shards.len(), Vec::new());
         while next.load(Relaxed) < size {
             // The round ends for all when one has gathered enough, so that none waits for another.
-            let full = std::sync::atomic::AtomicBool::new(false);
-            workers.par_iter_mut().try_for_each(|worker| {
+            let full = AtomicBool::new(false);
+            let active = if task.crowded.load(Relaxed) { workers.len().div_ceil(2) } else { workers.len() };
+            let share = if active < workers.len() { self.shards.len() / active } else { 1 };
+            workers[..active].par_iter_mut().try_for_each(|worker| {
                 let mut gathered = 0;
                 while !full.load(Relaxed) {
                     let first = next.fetch_add(batch, Relaxed);
@@ -270,8 +264,13 @@ impl Levels {
                 Ok(())
             })?;
             let buckets: Vec<_> = workers.iter().map(|worker| &worker.buckets).collect();
-            self.shards.par_iter_mut().zip(&mut fresh).enumerate().with_max_len(1).try_for_each(
-                |(index, (shard, fresh))| {
+            self.shards
+                .par_iter_mut()
+                .zip(&mut self.fresh)
+                .enumerate()
+                .with_min_len(share)
+                .with_max_len(share)
+                .try_for_each(|(index, (shard, fresh))| {
                     let (before, mut own) = (shard.bytes(), std::mem::take(fresh));
                     buckets.iter().for_each(|buckets| shard.insert(words, &buckets[index], &mut own));
                     *fresh = own;
@@ -281,20 +280,24 @@ impl Levels {
                     } else {
                         Ok(())
                     }
-                },
-            )?;
+                })?;
             workers.iter_mut().for_each(|worker| worker.buckets.iter_mut().for_each(Vec::clear));
-            task.budget.progress().states.store((self.archived() + size.min(next.load(Relaxed))) as u64, Relaxed);
+            task.budget.progress().states.store((self.archived + size.min(next.load(Relaxed))) as u64, Relaxed);
         }
-        self.frontier.reserve_exact(fresh.iter().map(Vec::len).sum());
-        fresh.into_iter().for_each(|part| self.frontier.extend(part));
+        self.frontier = vec![0; self.fresh.iter().map(Vec::len).sum()];
+        let mut rest = &mut self.frontier[..];
+        let parts: Vec<_> = self.fresh.iter().filter_map(|fresh| rest.split_off_mut(..fresh.len())).collect();
+        parts.into_par_iter().zip(&mut self.fresh).for_each(|(part, fresh)| {
+            part.copy_from_slice(fresh);
+            fresh.clear();
+        });
         Ok(())
     }
 
     /// A shortest way to a state of the current level. Of several predecessors, the least is taken.
     fn trace(&self, task: &Task, space: &dyn Space, workers: &mut [Worker], last: &[u64]) -> Result<Vec<Packed>, Stop> {
         let (words, mut states) = (self.words(), vec![last.to_vec()]);
-        for depth in (0..self.ends.len()).rev() {
+        for depth in (0..self.archive.len()).rev() {
             let (level, target) = (self.level(depth), &states[states.len() - 1]);
             let share = (level.len() / words).div_ceil(workers.len()).next_multiple_of(space.batch()) * words;
             let search = |(worker, part): (&mut Worker, &[u64])| {

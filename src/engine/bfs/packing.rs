@@ -158,7 +158,8 @@ impl<'p> Packing<'p> {
             return unfit();
         }
         let mut convert = sliced::converter(&symbols.graph, &self.digits, &outputs);
-        *levels = levels.repacked(wider.space.bits(), |states| task.budget.check().map(|()| convert(states)))?;
+        *levels =
+            levels.repacked(wider.space.bits(), task.pool, |states| task.budget.check().map(|()| convert(states)))?;
         Ok(wider)
     }
 

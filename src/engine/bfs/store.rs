@@ -61,7 +61,10 @@ impl Memory {
             return Memory::Heap(vec![0; words]);
         };
         #[cfg(target_os = "linux")]
-        pages.advise(memmap2::Advice::HugePage).ok();
+        // A page that is read before it is written would fault twice.
+        for advice in [memmap2::Advice::HugePage, memmap2::Advice::PopulateWrite] {
+            pages.advise(advice).ok();
+        }
         Memory::Mapped(pages)
     }
 
@@ -108,7 +111,7 @@ impl Shard {
     #[inline(always)]
     fn insert_each(&mut self, words: usize, states: &[u64], fresh: &mut Vec<u64>) {
         for block in states.chunks(LOOKAHEAD * words) {
-            while (self.count + block.len() / words) * 4 > self.groups * group_size(words) * 3 {
+            while (self.count + block.len() / words) * 20 > self.groups * group_size(words) * self.load() {
                 self.grow(words);
             }
             let (table, before, mut homes) = (self.table.words(), fresh.len(), [0; LOOKAHEAD]);
@@ -127,10 +130,20 @@ impl Shard {
         }
     }
 
+    /// A small table favours speed, and a large one memory: it gets fuller, and grows by less.
+    fn is_large(&self) -> bool {
+        self.groups >= 1 << 16
+    }
+
+    /// How full the table may get, in twentieths.
+    fn load(&self) -> usize {
+        if self.is_large() { 17 } else { 14 }
+    }
+
     /// Groups follow the order of the hash, so this reads and writes both tables from front to back.
     #[inline(always)]
     fn grow(&mut self, words: usize) {
-        self.groups = (self.groups * 2).max(1);
+        self.groups += if self.is_large() { self.groups / 2 } else { self.groups.max(1) };
         let mut old = std::mem::replace(&mut self.table, Memory::zeroed(self.groups * group_size(words) * words));
         let table = self.table.words();
         for state in old.words().chunks_exact(words) {

@@ -107,7 +107,11 @@ impl Deepening<'_> {
 
     /// Looks for `bit`; that there is none is kept as a fact.
     fn refute(&mut self, bit: Bit) -> Result<Option<Substitution>> {
-        self.solve(&[bit]).inspect(|solution| solution.is_none().then(|| self.solver.assert(!bit)).unwrap_or(()))
+        let solution = self.solve(&[bit])?;
+        if solution.is_none() {
+            self.solver.assert(!bit);
+        }
+        Ok(solution)
     }
 
     /// Adds a step, unless it can fail or, if its successor is `needed`, escape.
@@ -155,7 +159,10 @@ impl Deepening<'_> {
             let earlier = self.unrolling.graph().any(bits[..first].iter().copied());
             match self.solve(&[earlier])? {
                 Some(better) => *solution = better,
-                None => return Ok((self.solver.assert(bits[first]), first).1),
+                None => {
+                    self.solver.assert(bits[first]);
+                    return Ok(first);
+                }
             }
         }
     }

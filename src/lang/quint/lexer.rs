@@ -7,8 +7,7 @@ use crate::source::Span;
 
 #[derive(Logos, Clone, Copy, Debug, PartialEq, Eq)]
 #[logos(skip r"\s+")]
-#[logos(skip(r"//[^\n]*", allow_greedy = true))]
-#[logos(skip(r"#![^\n]*", allow_greedy = true))]
+#[logos(skip(r"(//|#!)[^\n]*", allow_greedy = true))]
 #[logos(skip r"/\*[^*]*\*+([^/*][^*]*\*+)*/")]
 pub enum Class {
     /// A name or a keyword.

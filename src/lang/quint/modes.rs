@@ -36,7 +36,7 @@ impl Effect {
     }
 
     /// The effect of an operand of `operator`, which passes no updates on.
-    fn as_operand(self, operator: Name) -> Effect {
+    fn into_operand(self, operator: Name) -> Effect {
         let acts = !self.updates.is_empty();
         let misplaced = self.misplaced.or(acts.then_some(operator));
         Effect { reads: self.reads, temporal: self.temporal || acts, misplaced, ..Effect::default() }
@@ -133,7 +133,7 @@ impl Checker<'_> {
             Kind::Let(def, body) if def.qualifier == Qualifier::Nondet => {
                 let mut effect = match &def.body.kind {
                     Kind::Apply(name, args) if args.len() == 1 && def.params.is_empty() && draws(*name) => {
-                        self.effect(&args[0])?.as_operand(*name)
+                        self.effect(&args[0])?.into_operand(*name)
                     }
                     _ => return Err(fault(def.body.span, "a `nondet` has to be `oneOf(..)` of a set")),
                 };
@@ -145,7 +145,7 @@ impl Checker<'_> {
                 self.under([def.name].into_iter(), effect, body)
             }
             Kind::Match(subject, arms) => {
-                let mut effect = self.effect(subject)?.as_operand(Name::new("match", e.span));
+                let mut effect = self.effect(subject)?.into_operand(Name::new("match", e.span));
                 let arm = |arm: &super::ast::Arm| {
                     Ok((self.under([arm.payload].into_iter(), Effect::default(), &arm.body)?, arm.body.span))
                 };
@@ -164,7 +164,11 @@ impl Checker<'_> {
             effect = self.named(name)?;
             for (operand, _) in operands {
                 let formula = effect.temporal;
-                effect.include(if formula { Effect { misplaced: None, ..operand.as_operand(name) } } else { operand });
+                effect.include(if formula {
+                    Effect { misplaced: None, ..operand.into_operand(name) }
+                } else {
+                    operand
+                });
             }
             // An action's own assignments tell what it is; its arguments are then plain values.
             effect.open &= effect.updates.is_empty();
@@ -182,7 +186,7 @@ impl Checker<'_> {
                 let target = target.filter(|target| matches!(self.workspace.decls[target.decl].1, Decl::Var(..)));
                 let (var, target) =
                     var.zip(target).ok_or_else(|| fault(args[0].span, "only a variable can be assigned"))?;
-                effect = operands.remove(1).0.as_operand(name);
+                effect = operands.remove(1).0.into_operand(name);
                 effect.updates.insert(target.clone(), var.text);
             }
             Form::Op(Op::All) => {
@@ -195,7 +199,7 @@ impl Checker<'_> {
             }
             Form::Op(Op::Any | Op::Then) => effect = self.alternatives(operands)?,
             Form::Op(Op::Ite) if args.len() == 3 => {
-                effect = operands.remove(0).0.as_operand(name);
+                effect = operands.remove(0).0.into_operand(name);
                 effect.include(self.alternatives(operands)?);
             }
             Form::Op(Op::Enabled) => effect.reads = true,
@@ -213,12 +217,12 @@ impl Checker<'_> {
                     if !operand.updates.is_empty() {
                         return Err(fault(span, format!("`{}` cannot take an action", name.text)));
                     }
-                    effect.include(operand.as_operand(name));
+                    effect.include(operand.into_operand(name));
                 }
                 effect.temporal |= op != Op::Assert && effect.reads;
             }
             Form::Op(Op::OrKeep | Op::MustChange | Op::WeakFair | Op::StrongFair) => effect.temporal = true,
-            _ => operands.into_iter().for_each(|(operand, _)| effect.include(operand.as_operand(name))),
+            _ => operands.into_iter().for_each(|(operand, _)| effect.include(operand.into_operand(name))),
         }
         Ok(effect)
     }
