@@ -145,3 +145,29 @@ fn the_aiger_circuit_goes_bad_one_frame_after_the_shortest_length() {
         assert_eq!(first_bad_frame(&std::fs::read(project.path("lock.aig")).unwrap()), frame);
     }
 }
+
+#[test]
+fn linear_equations_between_unbounded_integers_are_inferred() {
+    let text = "module m { var x: int var y: int var z: int action init = all { x' = 0, y' = 0, z' = 7 }
+        action step = any { all { x' = x + 1, y' = y, z' = z + 2 }, all { x' = x, y' = y + 1, z' = z - 3 } } }";
+    if has_solver("z3") {
+        let report = check(
+            &Project::new(&[("m.qnt", text)]).path("m.qnt"),
+            &options(Engine::Smt, "x != 300 or y != 200 or z == 7"),
+        );
+        assert_eq!(
+            (report.guarantee, report.backend.method.as_deref()),
+            (Some(Guarantee::Proved), Some("k-induction"))
+        );
+    }
+}
+
+#[test]
+fn a_set_of_records_that_is_no_full_product_is_not_taken_for_one() {
+    let text = "module m { var p: { a: int, b: int }
+        pure val All = tuples(1.to(12), 1.to(12)).map(((a, b)) => { a: a, b: b })
+        action init = { nondet q = All.filter(r => r.a != r.b).oneOf() p' = q } action step = p' = p }";
+    let project = Project::new(&[("m.qnt", text)]);
+    project.run("check m.qnt --engine smt --invariant p.a!=p.b,All.contains(p)").expect(0, "proved");
+    project.run("check m.qnt --engine smt --invariant All.filter(r=>r.a<12).contains(p)").expect(1, "a: 12");
+}

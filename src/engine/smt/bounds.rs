@@ -1,7 +1,8 @@
-//! Lemmas for unbounded integers: bounds and differences are guessed from samples, and Houdini's algorithm drops
+//! Lemmas for unbounded integers: bounds, differences and linear equations are guessed from samples, and Houdini's algorithm drops
 //! guesses until those that are left are inductive together.
 
 use dashu_int::IBig;
+use dashu_int::ops::Gcd;
 use itertools::Itertools;
 
 use super::Result;
@@ -15,6 +16,9 @@ use crate::model::State;
 /// The most integers that are compared in pairs, and the most conditions under which they are bounded.
 const MAX_PAIRED: usize = 24;
 const MAX_CONDITIONS: usize = 24;
+
+/// The most integers among which equations are looked for.
+const MAX_RELATED: usize = 100;
 
 /// The value of each latch.
 type Sample = Vec<IBig>;
@@ -88,10 +92,10 @@ fn guess(latches: &[Latch], samples: &[Sample], graph: &mut Graph) -> Vec<Lemma>
     for &(index, num) in &numbers {
         bound(graph, Bit::TRUE, "", &latches[index].name, num, &mut samples.iter().map(|sample| sample[index].clone()));
     }
+    let equations = equations(latches, &numbers[..numbers.len().min(MAX_RELATED)], samples, graph);
     numbers.truncate(MAX_PAIRED);
     for [&(a, x), &(b, y)] in numbers.iter().array_combinations() {
-        let (difference, sum, [first, second]) =
-            (graph.sub(x, y), graph.add(x, y), [a, b].map(|index| &latches[index].name));
+        let (difference, [first, second]) = (graph.sub(x, y), [a, b].map(|index| &latches[index].name));
         bound(
             graph,
             Bit::TRUE,
@@ -100,16 +104,6 @@ fn guess(latches: &[Latch], samples: &[Sample], graph: &mut Graph) -> Vec<Lemma>
             difference,
             &mut samples.iter().map(|sample| &sample[a] - &sample[b]),
         );
-        if samples.iter().map(|sample| &sample[a] + &sample[b]).all_equal() {
-            bound(
-                graph,
-                Bit::TRUE,
-                "",
-                &format!("{first} + {second}"),
-                sum,
-                &mut samples.iter().map(|sample| &sample[a] + &sample[b]),
-            );
-        }
     }
     let mut never = Vec::new();
     for (position, (latch, value, when, text)) in conditions.into_iter().enumerate() {
@@ -126,5 +120,49 @@ fn guess(latches: &[Latch], samples: &[Sample], graph: &mut Graph) -> Vec<Lemma>
         }
         never.extend(there.is_empty().then(|| Lemma { holds: !when, text: format!("not({text})") }));
     }
-    lemmas.into_iter().chain(never).filter(|lemma| lemma.holds != Bit::TRUE).unique_by(|lemma| lemma.holds).collect()
+    lemmas
+        .into_iter()
+        .chain(never)
+        .chain(equations)
+        .filter(|lemma| lemma.holds != Bit::TRUE)
+        .unique_by(|lemma| lemma.holds)
+        .collect()
+}
+
+/// A basis of the linear equations that all samples satisfy (Karr 1976).
+fn equations(latches: &[Latch], numbers: &[(usize, Num)], samples: &[Sample], graph: &mut Graph) -> Vec<Lemma> {
+    // A row has a coefficient for each number, and then the constant.
+    let width = numbers.len() + 1;
+    let mut rows: Vec<Vec<IBig>> =
+        (0..width).map(|row| (0..width).map(|column| (row == column).into()).collect()).collect();
+    for sample in samples {
+        let residue = |row: &[IBig]| {
+            numbers
+                .iter()
+                .zip(row)
+                .fold(row[width - 1].clone(), |sum, (number, factor)| sum + factor * &sample[number.0])
+        };
+        let Some(broken) = rows.iter().rposition(|row| !residue(row).is_zero()) else { continue };
+        let pivot = rows.remove(broken);
+        for row in &mut rows {
+            let (own, pivots) = (residue(row), residue(&pivot));
+            row.iter_mut().zip(&pivot).for_each(|(factor, other)| *factor = &*factor * &pivots - other * &own);
+            let divisor = row
+                .iter()
+                .filter(|factor| !factor.is_zero())
+                .fold(IBig::ZERO, |divisor, factor| divisor.gcd(factor).into());
+            row.iter_mut().filter(|factor| !factor.is_zero()).for_each(|factor| *factor /= &divisor);
+        }
+    }
+    let equation = |row: Vec<IBig>| {
+        let terms = numbers.iter().zip(&row).filter(|term| !term.1.is_zero()).collect_vec();
+        let sum = terms.iter().fold(graph.constant(0), |sum, (number, factor)| {
+            let factor = graph.constant((*factor).clone());
+            let term = graph.mul(number.1, factor);
+            graph.add(sum, term)
+        });
+        let text = terms.iter().map(|(number, factor)| format!("{factor} * {}", latches[number.0].name)).join(" + ");
+        Lemma { holds: graph.is(sum, -&row[width - 1]), text: format!("{text} == {}", -&row[width - 1]) }
+    };
+    rows.into_iter().map(equation).collect()
 }

@@ -6,7 +6,7 @@ use super::system::System;
 use super::unroll::{Reflattening, Unrolling};
 use super::{Groundwork, Result, bounds, ic3, no_proof};
 use crate::budget::Undecided;
-use crate::circuit::graph::Bit;
+use crate::circuit::graph::{Bit, Node};
 use crate::circuit::layout::Layout;
 use crate::circuit::range::Range;
 use crate::engine::survey::bits;
@@ -16,6 +16,7 @@ use crate::solver::is_wide;
 const MAX_WIDENINGS: usize = 10;
 /// From this many widenings on, a layout takes in every key that a step could write.
 const PATIENCE: usize = 5;
+const NARROW: usize = 6;
 /// A layout of more bits than this belongs to data that keeps growing.
 const MAX_BITS: usize = 6000;
 
@@ -39,9 +40,12 @@ pub fn prove(task: &Task, ground: &Groundwork, effort: &mut Effort) -> Result<Fi
         };
         unbounded.iter_mut().for_each(|layout| layout.visit(widen));
     }
-    let counts_on = ground.survey.counts_on && unbounded != *finite;
+    let quickly = |effort: &mut Effort| match unbounded != *finite {
+        true => by_induction(task, ground, unbounded.clone(), &[1, 2], effort),
+        false => Ok(None),
+    };
     let methods: [&dyn Fn(&mut Effort) -> Attempt; 5] = [
-        &|effort| if counts_on { by_induction(task, ground, unbounded.clone(), &[1, 2], effort) } else { Ok(None) },
+        &|effort| if ground.survey.counts_on || is_arithmetical(ground) { quickly(effort) } else { Ok(None) },
         &|effort| by_ic3(task, ground, effort),
         &|effort| by_induction(task, ground, unbounded.clone(), &[1, 2, 3, 5], effort),
         &|effort| by_termination(task, ground, effort),
@@ -55,6 +59,15 @@ pub fn prove(task: &Task, ground: &Groundwork, effort: &mut Effort) -> Result<Fi
         }
     }
     no_proof()
+}
+
+/// Whether the model has integers of a size at which algebra beats bits.
+fn is_arithmetical(ground: &Groundwork) -> bool {
+    let mut wide = false;
+    for mut layout in ground.survey.layouts.clone() {
+        layout.visit(&mut |part| wide |= matches!(part, Layout::Int(_)) && part.bits() > NARROW);
+    }
+    wide
 }
 
 fn starts(task: &Task, ground: &Groundwork) -> Result<bool> {
@@ -92,7 +105,11 @@ fn widening(
 fn by_ic3(task: &Task, ground: &Groundwork, effort: &mut Effort) -> Attempt {
     effort.method = Some("ic3");
     widening(task, ground, ground.survey.layouts.clone(), |system| {
-        if (0..system.graph().size()).any(|id| is_wide(system.graph(), id)) {
+        // Bit by bit, IC3 would take for ever over a very wide variable, so that is only the last resort.
+        let graph = system.graph();
+        if task.solvers.has_arithmetic()
+            && (0..graph.size()).any(|id| graph.node(id) == Node::Var && is_wide(graph, id))
+        {
             return Ok(Err(Flaw::NotInductive));
         }
         let mut symmetric = task.uses(Optimisation::Symmetry);

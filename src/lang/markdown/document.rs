@@ -104,7 +104,12 @@ impl<'t> Document<'t> {
     fn read_frontmatter(&mut self, opening: &str) -> Result<()> {
         self.extra = serde_norway::from_str(self.frontmatter).map_err(|error| {
             let at = error.location().and_then(|at| self.frontmatter.get(at.index()..)).unwrap_or(opening);
-            self.error(at, format!("the frontmatter is not a YAML mapping: {error}"))
+            let error = self.error(at, format!("the frontmatter is not a YAML mapping: {error}"));
+            if self.frontmatter.contains('\u{a0}') {
+                error.with_hint("it has a no-break space, which YAML does not take for a space")
+            } else {
+                error
+            }
         })?;
         let mut text = |key: &str| match self.extra.remove(key) {
             Some(Value::String(text)) if !text.is_empty() => Ok(text),
