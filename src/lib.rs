@@ -24,6 +24,7 @@ pub mod files;
 pub mod lang;
 pub mod model;
 mod process;
+pub mod referee;
 pub mod report;
 pub mod solver;
 pub mod source;

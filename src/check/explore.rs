@@ -14,6 +14,9 @@ use crate::report::terminal::counted;
 use crate::solver::Solvers;
 use crate::spec::{Check, Spec};
 
+/// Part of the reason when an engine's counterexample is none, which is a fault of that engine.
+pub const NO_REPLAY: &str = "did not replay";
+
 pub struct Exploration {
     /// How the last search ended.
     pub coverage: Coverage,
@@ -33,7 +36,7 @@ fn search(engine: Engine, task: &Task) -> (Result<Trace, Coverage>, Effort) {
             replay::replay(task.model, claim, &path, task.budget).map_err(|mismatch| match mismatch {
                 Mismatch::Stopped(stop) => Coverage::Cut(stop.to_string()),
                 _ => Coverage::Partial(format!(
-                    "a counterexample to `{}` did not replay: {mismatch}",
+                    "a counterexample to `{}` {NO_REPLAY}: {mismatch}",
                     task.model.claims[claim].id
                 )),
             })

@@ -66,6 +66,8 @@ pub enum Command {
     },
     /// Compare engines and solvers: verdict, time, states and peak memory
     Bench(Bench),
+    /// Run every engine and solver on each spec, and say where they disagree
+    Referee(Referee),
     /// List the solvers that were found, and their versions
     Solvers,
     /// Print a completion script for a shell
@@ -205,6 +207,26 @@ pub struct Bench {
     #[arg(long, value_delimiter = ',', default_value = "bfs,smt,stateright,auto")]
     pub engine: Vec<Engine>,
     /// The solvers to compare under `smt` [default: all that are found]
+    #[arg(long, value_delimiter = ',')]
+    pub solver: Vec<String>,
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub effort: Effort,
+}
+
+#[derive(Args)]
+pub struct Referee {
+    /// Check this many generated specs instead of files
+    #[arg(long, value_name = "N")]
+    pub random: Option<u64>,
+    /// The seed of the first generated spec; each next one has the next
+    #[arg(long, default_value = "0", value_parser = seed, requires = "random")]
+    pub seed: u64,
+    /// Where a generated spec with a disagreement is written, shrunk
+    #[arg(long, default_value = "specodelic", value_name = "DIR")]
+    pub out_dir: PathBuf,
+    /// The solvers that `smt` runs on [default: all that are found]
     #[arg(long, value_delimiter = ',')]
     pub solver: Vec<String>,
     #[command(flatten)]

@@ -35,8 +35,7 @@ pub fn run(mut args: Bench, json: bool) -> Status {
     let options = args.effort.options(&args.input.what);
     let set = options.pool()?.install(|| lang::load(&args.input.paths, &options.selection, &options.budget))?;
     if args.solver.is_empty() {
-        args.solver =
-            Solvers::survey().into_iter().filter(|(_, found)| found.is_ok()).map(|(name, _)| name.to_owned()).collect();
+        args.solver = Solvers::found();
     }
     let (flags, mut measurements) = ([args.input.what.flags(), args.effort.flags()].concat(), Vec::new());
     for (spec, &engine) in itertools::iproduct!(&set.specs, &args.engine) {

@@ -4,6 +4,7 @@ mod args;
 mod bench;
 mod check;
 mod progress;
+mod referee;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -36,6 +37,7 @@ pub fn main() -> ExitCode {
         Command::Test(args) => test(args, json),
         Command::Export { input, format, max_steps, out } => export(&input, format, max_steps, out),
         Command::Bench(args) => bench::run(args, json),
+        Command::Referee(args) => referee::run(args, json),
         Command::Solvers => Ok(solvers(json)),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -87,6 +87,11 @@ impl Solvers {
             .collect()
     }
 
+    /// The names of the solvers that are there.
+    pub fn found() -> Vec<String> {
+        Solvers::survey().into_iter().filter(|(_, found)| found.is_ok()).map(|(name, _)| name.to_owned()).collect()
+    }
+
     /// Whether there is a solver for unbounded integers.
     pub fn has_arithmetic(&self) -> bool {
         self.arithmetic().is_ok()

@@ -1,6 +1,7 @@
-//! Seeded property tests on generated Quint: the circuit equals the evaluator, and the engines agree with one another.
+//! A seeded property test on generated expressions: the circuit equals the evaluator.
 
 use itertools::Itertools;
+use specodelic::Engine;
 use specodelic::budget::{Budget, Undecided};
 use specodelic::circuit::Storage;
 use specodelic::circuit::blast::Blaster;
@@ -9,102 +10,11 @@ use specodelic::circuit::graph::{Bit, Wire};
 use specodelic::circuit::layout::{Growth, Layout};
 use specodelic::circuit::substitute::{Substitution, Unbound};
 use specodelic::circuit::symbol::Symbols;
-use specodelic::engine::Optimisation::*;
 use specodelic::eval::{Evaluator, Halt};
 use specodelic::model::{Kind, Op, Property};
-use specodelic::{Engine, Options, Outcome};
+use specodelic::referee::generate::{GRAMMAR, Generator, keeping_all_but};
 
-use crate::support::{Project, check, options, steps};
-
-/// For each type, named by the variable that has it: its declaration, its literals and the ways to make one.
-/// `$x` is an expression of the type of `x`, and `@x` one that may use the innermost bound `v` and `w`.
-#[rustfmt::skip]
-const GRAMMAR: &[(char, &str, &[&str], &[&str])] = &[
-    ('b', "bool", &["true", "false"], &[
-        "not($b)", "$b and $b", "$b or $b", "$b implies $b", "$b iff $b", "any { $b, $b }", "all { $b, $b }", "$i < $i", "$i <= $i",
-        "$i > $i", "$i >= $i", "$i == $i", "$s == $s", "$m != $m", "$l == $l", "$o == $o", "$p != $p", "$r == $r", "$t == $t", "$i.in($s)",
-        "$p.contains($r)", "$s.subseteq($s)", "$s.subseteq(Nat)", "$s.exists(v => @b)", "$s.forall(v => @b)", "$s.isFinite()", "assert($b)",
-        "$s.in($s.powerset())", "$m.in($s.setOfMaps(Int))", "$l.in($s.allLists())", "$l.in(Set(0, 1).allListsUpTo($i % 3))",
-        "($i, $t).in(tuples($s, $r.fieldNames()))", "enabled(all { $b, i' = $i })", "$b.in(Bool.filter(_ => $b))",
-    ]),
-    ('i', "int", &["0", "1", "2", "3", "(-1)", "(-3)", "100", "(-77)"], &[
-        "$i + $i", "$i - $i", "$i * $i", "$i / $i", "$i % $i", "-$i", "($i % 4) ^ ($i % 3)", "$s.size()", "$p.size()", "$l.length()",
-        "$m.get($i)", "$l[$i]", "$l.head()", "$r.n", "($i, $b)._1", "$s.getOnlyElement()", "$s.chooseSome()", "q::debug($i)",
-        "$s.fold($i, (w, v) => w + @i)", "$s.fold($i, (w, v) => 2 * w - v)", "$l.foldl($i, (w, v) => w - @i)", "$l.foldr($i, (v, w) => v - w)",
-        "match $o { | Some(v) => @i | None => $i }", "match $o { | None => $i | _ => $i }", "val v = $i if ($b) @i else $i", "twice(v => @i, $i)",
-        "$p.fold(0, (w, x) => 3 * w + x.n)", "$s.powerset().size()", "tuples($s, $s).size()", "$s.setOfMaps(Bool).size()",
-        "Set($s, $s).chooseSome().size()", "Set($l, $l).chooseSome().length()", "Set($m, $m).chooseSome().keys().size()",
-    ]),
-    ('t', "str", &["\"n\"", "\"t\"", "\"\""], &["$r.t", "Set($t, $t).chooseSome()"]),
-    ('s', "Set[int]", &["Set()", "Set(1)", "Set(0, 2)", "Set(-3, 1, 100)"], &[
-        "Set($i, $i)", "($i % 3).to($i % 4)", "$s.union($s)", "$s.intersect($s)", "$s.exclude($s)", "$s.filter(v => @b)", "$s.map(v => @i)",
-        "$m.keys()", "$l.indices()", "Set($s, $s).flatten()", "$p.map(x => x.n)", "Set($i, 1).powerset().map(x => x.size())",
-        "$s.fold($s, (x, v) => x.union(Set(@i)))", "tuples($s, Set(1, $i)).map(((v, w)) => v + w)",
-    ]),
-    ('l', "List[int]", &["[]", "[1]", "[2, -1]", "[0, 100, 0]"], &[
-        "[$i, $i]", "$l.append($i)", "$l.concat($l)", "$l.tail()", "$l.replaceAt($i, $i)", "$l.slice($i, $i)", "range($i % 3, $i % 3)",
-        "$l.select(v => @b)", "$s.fold([], (x, v) => x.append(v))",
-    ]),
-    ('m', "int -> int", &["Map()", "Map(0 -> 1)", "Map(1 -> -3, 2 -> 0)"], &[
-        "Map($i -> $i, $i -> $i)", "$m.put($i, $i)", "$m.set($i, $i)", "$m.setBy($i, v => @i)", "$s.mapBy(v => @i)",
-        "$s.map(v => (v % 2, @i)).setToMap()", "$s.fold($m, (x, v) => x.put(v, @i))", "Set($i).setOfMaps(Set($i, 1)).chooseSome()",
-    ]),
-    ('o', "Option", &["None", "Some(1)", "Some(-77)"], &["Some($i)", "Set($o, $o).chooseSome()"]),
-    ('r', "{ n: int, t: str }", &["{ n: 0, t: \"n\" }", "{ n: 100, t: \"\" }"], &["{ n: $i, t: $t }", "{ ...$r, n: $i }", "$p.chooseSome()"]),
-    ('p', "Set[{ n: int, t: str }]", &["Set()", "Set({ n: 1, t: \"t\" })", "Set({ n: -77, t: \"n\" }, { n: 100, t: \"t\" })"], &[
-        "Set($r)", "$p.union(Set($r))", "$p.exclude($p)", "$s.map(v => { n: @i, t: $t })",
-    ]),
-];
-
-struct Generator {
-    rng: fastrand::Rng,
-    /// Whether `v` is bound.
-    bound: bool,
-}
-
-impl Generator {
-    fn new(seed: u64) -> Generator {
-        Generator { rng: fastrand::Rng::with_seed(seed), bound: false }
-    }
-
-    fn literal(&mut self, ty: char) -> String {
-        self.rng.choice(GRAMMAR.iter().find(|rule| rule.0 == ty).unwrap().2).unwrap().to_string()
-    }
-
-    fn expr(&mut self, ty: char, depth: usize) -> String {
-        let forms = GRAMMAR.iter().find(|rule| rule.0 == ty).unwrap().3;
-        let conditional = format!("if ($b) ${ty} else ${ty}");
-        let form = match self.rng.usize(..if depth == 0 { 3 } else { 12 }) {
-            0 => return self.literal(ty),
-            1 if ty == 'i' && self.bound => return "v".into(),
-            1 | 2 => return ty.into(),
-            3 => &conditional,
-            _ => *self.rng.choice(forms).unwrap(),
-        };
-        let (mut text, mut chars) = (String::new(), form.chars());
-        while let Some(c) = chars.next() {
-            let outer = self.bound;
-            self.bound |= c == '@';
-            text +=
-                &if "$@".contains(c) { format!("({})", self.expr(chars.next().unwrap(), depth - 1)) } else { c.into() };
-            self.bound = outer;
-        }
-        text
-    }
-
-    /// A module with a variable of each type. The closure gives the initial value of each.
-    fn module(&mut self, step: &str, mut initial: impl FnMut(&mut Self, char) -> String) -> String {
-        let vars = GRAMMAR.iter().map(|rule| format!("var {}: {}", rule.0, rule.1)).join("\n");
-        let init = GRAMMAR.iter().map(|rule| initial(self, rule.0)).join(", ");
-        format!(
-            "module m {{ type Option = Some(int) | None\n{vars}\ndef twice(f, x) = f(f(x))\naction init = all {{ {init} }}\naction step = {step} }}"
-        )
-    }
-}
-
-fn keeping_all_but(changed: &[char]) -> String {
-    GRAMMAR.iter().filter(|rule| !changed.contains(&rule.0)).map(|rule| format!("{0}' = {0}", rule.0)).join(", ")
-}
+use crate::support::{Project, options};
 
 /// How many seeds are tried; `SPECODELIC_SEEDS` multiplies that for a longer hunt.
 fn seeds(count: u64) -> std::ops::Range<u64> {
@@ -118,16 +28,9 @@ fn the_circuit_equals_the_evaluator_errors_included() {
         let generator = &mut Generator::new(seed);
         let ty = GRAMMAR[[0, 0, 1, 1, 1, 3, 3, 4, 5, 6, 8][seed as usize % 11]].0;
         let e = generator.expr(ty, 1 + seed as usize % 3);
-        let any_literal = |_: &mut Generator, ty: char| {
-            format!(
-                "nondet c = Set({}).oneOf() {ty}' = c",
-                GRAMMAR.iter().find(|rule| rule.0 == ty).unwrap().2.join(", ")
-            )
-        };
-        let project = Project::new(&[(
-            "m.qnt",
-            &generator.module(&format!("all {{ {} }} val e = {e}", keeping_all_but(&[])), any_literal),
-        )]);
+        let init = GRAMMAR.iter().map(|rule| format!("nondet c = Set({}).oneOf() {}' = c", rule.2.join(", "), rule.0));
+        let text = Generator::module(init, &format!("action step = all {{ {} }} val e = {e}", keeping_all_but(&[])));
+        let project = Project::new(&[("m.qnt", &text)]);
         let mut set =
             specodelic::lang::load(&[project.path("m.qnt")], &options(Engine::Auto, "e == e").selection, &budget)
                 .unwrap();
@@ -203,71 +106,4 @@ fn the_circuit_equals_the_evaluator_errors_included() {
     }
     let [values, errors, refused] = tally;
     assert!(values > 2 * errors && errors > values / 20 && refused < values / 10, "{tally:?}");
-}
-
-#[test]
-fn engines_agree_whatever_is_switched_off_and_however_small_the_first_layout() {
-    let ways = [
-        (Engine::Bfs, vec![QuickStart]),
-        (Engine::Bfs, vec![QuickStart, Sampling]),
-        (Engine::Bfs, vec![QuickStart, BitSlicing]),
-        (Engine::Smt, vec![]),
-        (Engine::Smt, vec![Sampling]),
-        (Engine::Smt, vec![Sampling, Ordering, Propagation, Cone, Lemmas]),
-        (Engine::Smt, vec![Copies, Proofs]),
-    ];
-    let (mut deep, mut decided, mut asked) = (0, 0, 0);
-    for seed in seeds(120) {
-        let generator = &mut Generator::new(seed);
-        let action = |_| {
-            let (ty, guard) = (generator.rng.choice(GRAMMAR).unwrap().0, generator.expr('b', 1));
-            generator.bound = true;
-            let (value, count) = (generator.expr(ty, 2), generator.expr('i', 1));
-            generator.bound = false;
-            let counts = if ty == 'i' { String::new() } else { format!("i' = (i + 1 + ({count})) % 7,") };
-            format!(
-                "nondet v = Set(0, 1, 3).oneOf() all {{ i < 2 or ({guard}), {ty}' = ({value}), {counts} {} }}",
-                keeping_all_but(&[ty, 'i'])
-            )
-        };
-        let step = format!("any {{ {} }}", (0..3).map(action).join(",\n"));
-        let text = generator.module(&step, |generator, ty| {
-            format!("{ty}' = {}", if ty == 'i' { "0".into() } else { generator.literal(ty) })
-        });
-        let (project, invariant) =
-            (Project::new(&[("m.qnt", &text)]), format!("i < 4 or ({})", generator.expr('b', 2)));
-        let run = |engine, disabled| {
-            let mut options = Options {
-                disabled,
-                solver: "cadical".into(),
-                all_claims: seed % 2 == 0,
-                ..options(engine, &invariant)
-            };
-            (options.limits.max_steps, options.selection.deadlock, options.timeout) =
-                (Some(4), seed % 3 == 0, Some(std::time::Duration::from_secs(2)));
-            let report = check(&project.path("m.qnt"), &options);
-            let reasons = report.claims.iter().filter_map(|claim| claim.reason.as_ref()).join("; ");
-            assert!(!reasons.contains("replay"), "seed {seed}: {reasons}\n{text}");
-            let settled = !reasons.contains("cannot")
-                && !reasons.contains("budget")
-                && !reasons.contains("solver")
-                && report.outcome != Outcome::ExplorationOnly;
-            let states = (report.outcome == Outcome::NoCounterexample && engine != Engine::Smt)
-                .then_some(report.states_explored);
-            settled.then_some(((steps(&report), report.violated_invariant_id, report.invariant_statuses), states))
-        };
-        let Some((expected, expected_states)) = run(Engine::Stateright, vec![]) else { continue };
-        deep += usize::from(expected.0 > Some(0));
-        for (engine, disabled) in ways.clone() {
-            asked += 1;
-            let Some((got, states)) = run(engine, disabled.clone()) else { continue };
-            assert_eq!(
-                (&got, states.or(expected_states)),
-                (&expected, expected_states),
-                "seed {seed}, {engine:?} without {disabled:?}: {invariant}\n{text}"
-            );
-            decided += 1;
-        }
-    }
-    assert!(deep >= 30 && decided * 10 >= asked * 8, "{deep} deep violations, {decided} of {asked} decided");
 }

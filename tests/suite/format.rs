@@ -1,12 +1,11 @@
-//! The cases in `fixtures/format`, and the kernel's two evaluators held to each other.
+//! The cases in `fixtures/format`.
 
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
-use specodelic::Engine;
 use specodelic::report::digest;
 
-use crate::support::{ENGINES, Project, has_solver, options, root, spec};
+use crate::support::{ENGINES, Project, has_solver, root};
 
 fn cases() -> Vec<(std::path::PathBuf, Value)> {
     let folders = std::fs::read_dir(root("fixtures/format"))
@@ -77,57 +76,4 @@ fn scope_digests_match_the_test_vectors() {
         let scope = digest::scope(set.specs.iter().map(|spec| (spec.scope.as_ref().unwrap(), artifact(&spec.id))));
         assert_eq!(scope, case["digest"]["scope_sha256"], "{}", folder.display());
     }
-}
-
-fn formula(rng: &mut fastrand::Rng, bound: &mut Vec<&'static str>, depth: usize) -> String {
-    let sorts = [
-        ("Transition", ["from", "to"]),
-        ("Constraint", ["traces_to", "supersedes"]),
-        ("State", ["emits"; 2]),
-        ("Property", ["derives_from"; 2]),
-    ];
-    let value = |rng: &mut fastrand::Rng| match (rng.usize(..bound.len() * 3 + 2) / 3, rng.usize(..3)) {
-        (var, column) if var < bound.len() => {
-            let columns = sorts.iter().find(|sort| sort.0 == bound[var]).unwrap().1;
-            format!("v{var}{}", columns.get(column).map(|column| format!(".{column}")).unwrap_or_default())
-        }
-        _ => rng.choice(["⊥", "m.a", "m.b", "m.k1", "m.nothing", "|State|", "3"]).unwrap().to_owned(),
-    };
-    match rng.usize(..if depth == 0 { 4 } else { 12 }) {
-        0..=2 => format!("{} == {}", value(rng), value(rng)),
-        3 => {
-            let paths = format!("reachable(m.k{}, m.k{}, supersedes)", rng.u8(..5), rng.u8(..5));
-            rng.choice(["unique(to)", "unique(supersedes)", "acyclic(supersedes)", "resolves(supersedes)", &paths])
-                .unwrap()
-                .to_owned()
-        }
-        4 | 5 => format!("¬({})", formula(rng, bound, depth - 1)),
-        6 => format!("({}) ∧ ({})", formula(rng, bound, depth - 1), formula(rng, bound, depth - 1)),
-        _ => {
-            let (sort, name) = (rng.choice(sorts).unwrap().0, bound.len());
-            bound.push(sort);
-            let body = formula(rng, bound, depth - 1);
-            bound.pop();
-            format!("{} v{name} ∈ {sort}: {body}", rng.choice(["∀", "∃"]).unwrap())
-        }
-    }
-}
-
-#[test]
-fn the_solver_agrees_with_direct_evaluation_on_random_kernel_claims() {
-    let mut seen = std::collections::BTreeSet::new();
-    for seed in 0..12 {
-        let rng = &mut fastrand::Rng::with_seed(seed);
-        let mut text = spec("m", &[], "a>b b>c c>a a>c") + "\n## Constraints\n| id | kind | expr | supersedes |\n";
-        for row in 0..40 {
-            let link =
-                if row < 4 { format!("[[m.k{}]]", [0, 1, 2, 3, 4, 5, 99][rng.usize(..7)]) } else { String::new() };
-            text += &format!("| k{row} | invariant | `**kernel:** {}` | {link} |\n", formula(rng, &mut Vec::new(), 3));
-        }
-        let project = Project::new(&[("m.md", &text)]);
-        let statuses = |engine| crate::support::check(&project.path("m.md"), &options(engine, "")).invariant_statuses;
-        assert_eq!(statuses(Engine::Smt), statuses(Engine::Bfs), "{text}");
-        seen.extend(statuses(Engine::Bfs).into_iter().map(|record| record.status));
-    }
-    assert_eq!(seen.len(), 3);
 }

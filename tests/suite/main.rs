@@ -9,6 +9,7 @@ mod fragments;
 mod markdown;
 mod proofs;
 mod quint;
+mod referee;
 mod solvers;
 mod support;
 mod verdicts;

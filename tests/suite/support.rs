@@ -24,16 +24,15 @@ pub fn root(relative: &str) -> PathBuf {
 
 /// Whether a solver is there. `make test` needs Z3; a plain `cargo test` says what it leaves out.
 pub fn has_solver(name: &str) -> bool {
-    static FOUND: std::sync::LazyLock<Vec<&str>> = std::sync::LazyLock::new(|| {
-        Solvers::survey().into_iter().filter(|entry| entry.1.is_ok()).map(|entry| entry.0).collect()
-    });
-    if !FOUND.contains(&name) {
+    static FOUND: std::sync::LazyLock<Vec<String>> = std::sync::LazyLock::new(Solvers::found);
+    let found = FOUND.iter().any(|known| known == name);
+    if !found {
         assert!(name == "cvc5" || std::env::var_os("SPECODELIC_REQUIRE_Z3").is_none(), "{name} is missing");
         let test = std::thread::current().name().unwrap_or_default().to_owned();
         // Written past the harness, which would hide it for a test that passes.
         std::io::stderr().write_all(format!("left out, for want of {name}: part of {test}\n").as_bytes()).unwrap();
     }
-    FOUND.contains(&name)
+    found
 }
 
 pub fn options(engine: Engine, invariant: &str) -> Options {

@@ -1,0 +1,121 @@
+//! Hunts for disagreement on generated specs, and shrinks what it finds.
+
+use std::ops::Range;
+
+use clap::ValueEnum;
+use serde::Serialize;
+
+use super::generate::{GRAMMAR, Generator};
+use super::{Case, Contender, Ruling, Totals, referee};
+use crate::engine::Optimisation;
+use crate::{Engine, Error, Options, files};
+
+/// Generated specs are asked about this many steps, unless the user says otherwise.
+const STEPS: usize = 4;
+
+/// How many of the generated specs had something to disagree about.
+#[derive(Default, Serialize)]
+pub struct Mix {
+    pub several_states: usize,
+    pub violated_after_a_step: usize,
+    pub run_time_errors: usize,
+    pub with_a_verified_claim: usize,
+}
+
+#[derive(Serialize)]
+pub struct Catch {
+    pub seed: u64,
+    /// `qnt` or `md`.
+    pub extension: &'static str,
+    /// The shrunk spec, and the flags that it was checked with.
+    pub text: String,
+    pub flags: String,
+    pub disagreements: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Hunt {
+    pub totals: Totals,
+    pub mix: Mix,
+    pub catches: Vec<Catch>,
+}
+
+pub fn hunt(seeds: Range<u64>, solvers: &[String], options: &Options) -> Result<Hunt, Error> {
+    let folder = tempfile::tempdir().map_err(|error| Error::new("system", error.to_string()))?;
+    let mut hunt = Hunt::default();
+    for seed in seeds {
+        let mut generator = Generator::new(seed);
+        let (extension, text) =
+            if seed % 4 < 2 { ("qnt", generator.quint()) } else { ("md", generator.markdown(seed % 4 == 2)) };
+        let (mut options, mut contenders) = (options.clone(), Contender::all(solvers));
+        let steps = *options.limits.max_steps.get_or_insert(STEPS);
+        options.selection.deadlock = generator.rng.u8(..3) == 0;
+        for engine in [Engine::Bfs, Engine::Smt] {
+            let wanted =
+                |off: &Optimisation| generator.rng.bool() || (*off, engine) == (Optimisation::QuickStart, Engine::Bfs);
+            let disabled = Optimisation::value_variants().iter().copied().filter(wanted).collect();
+            contenders.push(Contender {
+                engine,
+                solver: solvers.first().filter(|_| engine == Engine::Smt).cloned(),
+                disabled,
+            });
+        }
+        let path = folder.path().join(format!("m.{extension}"));
+        let judge = |text: &str| {
+            files::save(&path, text.as_bytes())?;
+            Ok::<Case, Error>(referee(std::slice::from_ref(&path), &contenders, &options)?.remove(0))
+        };
+        let case = judge(&text)?;
+        hunt.totals.add(&case);
+        hunt.mix.add(&case);
+        if case.ruling == Ruling::Disagreeing {
+            let text = shrink(text, |text| judge(text).is_ok_and(|case| case.ruling == Ruling::Disagreeing));
+            let flags = format!(
+                "--all-claims --max-steps {steps}{}",
+                if options.selection.deadlock { " --deadlock" } else { "" }
+            );
+            hunt.catches.push(Catch { seed, extension, disagreements: judge(&text)?.disagreements, text, flags });
+        }
+    }
+    Ok(hunt)
+}
+
+impl Mix {
+    fn add(&mut self, case: &Case) {
+        let Some((_, report)) = case.reports.first() else { return };
+        let mut claims = report.claims.iter();
+        self.several_states += usize::from(report.states_explored > 1);
+        self.violated_after_a_step +=
+            usize::from(claims.clone().any(|claim| claim.witness.trace.as_ref().is_some_and(|trace| trace.len() > 1)));
+        self.run_time_errors += usize::from(claims.clone().any(|claim| claim.id == crate::model::WELL_DEFINED));
+        self.with_a_verified_claim += usize::from(claims.any(|claim| claim.status == crate::Status::Verified));
+    }
+}
+
+/// Removes lines, and replaces what is in parentheses by a variable, for as long as the text still `fails`. Most such
+/// changes do not even typecheck, which is quick to find.
+pub fn shrink(mut text: String, mut fails: impl FnMut(&str) -> bool) -> String {
+    loop {
+        let (mut start, mut open, mut edits) = (0, Vec::new(), Vec::new());
+        for (at, c) in text.char_indices() {
+            match c {
+                '\n' => edits.push((std::mem::replace(&mut start, at + 1)..at + 1, String::new())),
+                '(' => open.push(at + 1),
+                ')' => edits.extend(
+                    open.pop()
+                        .filter(|inside| at > inside + 1)
+                        .into_iter()
+                        .flat_map(|inside| GRAMMAR.iter().map(move |rule| (inside..at, rule.0.to_string()))),
+                ),
+                _ => {}
+            }
+        }
+        edits.sort_by_key(|edit| std::cmp::Reverse(edit.0.len()));
+        let mut smaller =
+            edits.into_iter().map(|(range, new)| [&text[..range.start], &new, &text[range.end..]].concat());
+        match smaller.find(|text| fails(text)) {
+            Some(smaller) => text = smaller,
+            None => return text,
+        }
+    }
+}
