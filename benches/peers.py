@@ -16,11 +16,16 @@ ROOT = Path(__file__).resolve().parent.parent
 MODELS = ROOT / "benches/models"
 BINARY = ROOT / "target/release/specodelic"
 Z3 = shutil.which("z3", path=f"{ROOT}/solvers/installed/bin:{os.environ['PATH']}")
+# How long Z3 and ABC are given, in seconds.
+PATIENCE = 20
 
 
-def timed(command, success):
+def timed(command, success, timeout=None):
     start = time.monotonic()
-    output = subprocess.run(command, capture_output=True, text=True).stdout
+    try:
+        output = subprocess.run(command, capture_output=True, text=True, timeout=timeout).stdout
+    except subprocess.TimeoutExpired:
+        return timeout, ""
     if success not in output:
         raise SystemExit(f"{command} did not print {success!r}:\n{output[-2000:]}")
     return time.monotonic() - start, output
@@ -51,7 +56,7 @@ def stateright():
 
 def on_export(model, flags, form, command, success):
     subprocess.run(ours("export", model, f"{flags} --format {form} --out problem"), check=True)
-    return timed(command, success)[0]
+    return timed(command, success, PATIENCE)[0]
 
 
 def races():
@@ -81,7 +86,8 @@ def main():
         for peer, model, flags, engine, theirs in races():
             own = min(timed(ours("check", model, f"{flags} --engine {engine}"), "no_counterexample")[0] for _ in range(3))
             other = theirs()
-            print(f"| {peer} | `{model}.qnt {flags}` | {own:.2f} s | {other:.2f} s | {other / own:.1f}x |", flush=True)
+            over = "over " if other == PATIENCE else ""
+            print(f"| {peer} | `{model}.qnt {flags}` | {own:.2f} s | {over}{other:.1f} s | {over}{other / own:.0f}x |", flush=True)
 
 
 if __name__ == "__main__":

@@ -96,3 +96,9 @@ pub struct Spec {
     /// For a Markdown spec, its part of the scope digest.
     pub scope: Option<serde_json::Map<String, serde_json::Value>>,
 }
+
+impl Spec {
+    pub fn requires(&self, id: &str) -> bool {
+        self.required.iter().any(|claim| claim.id == id)
+    }
+}

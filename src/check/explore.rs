@@ -80,7 +80,9 @@ pub fn explore(spec: &Spec, options: &Options, solvers: &Solvers, pool: &rayon::
             }
             Err(coverage) => {
                 let verified = goals.drain(..).filter(|_| matches!(coverage, Coverage::Complete(_)));
-                all.judgements.extend(verified.map(|goal| (model.claims[goal].id.clone(), Judgement::VERIFIED)));
+                verified.for_each(|goal| {
+                    _ = all.judgements.entry(model.claims[goal].id.clone()).or_insert(Judgement::VERIFIED)
+                });
                 all.coverage = coverage;
             }
         }

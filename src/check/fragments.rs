@@ -75,7 +75,8 @@ fn add_claim(spec: &mut Spec, index: usize, table: Table) -> Result<Doubt, Error
     let state = Expr::new(Kind::Var(model.control.unwrap_or_default()), span, &[]);
     let def = model.program.define(&id, Expr::op(Op::Not, [Expr::op(Op::In, [state, failing], span)], span));
     let position = |id: &str| spec.required.iter().position(|claim| claim.id == id).unwrap_or(usize::MAX);
-    let at = model.claims.partition_point(|claim| position(&claim.id) < index);
+    let at =
+        model.claims.partition_point(|claim| claim.property != Property::WellDefined && position(&claim.id) < index);
     model.claims.insert(at, Claim { id: id.clone(), property: Property::Invariant(def), span });
     let gap = with(&[Answer::None])
         .next()

@@ -57,7 +57,7 @@ fn vet(spec: &Spec, module: &str, scope: &str, folder: &Path) -> Result<Report, 
     let records = report
         .claims
         .iter()
-        .filter(|claim| claim.id != WELL_DEFINED)
+        .filter(|claim| claim.id != WELL_DEFINED || spec.requires(WELL_DEFINED))
         .map(|claim| (&*claim.id, &*claim.evaluator))
         .sorted();
     let required = spec.required.iter().map(|claim| (&*claim.id, claim.check.evaluator())).sorted().collect_vec();

@@ -236,8 +236,8 @@ impl Report {
             .map(|(claim, judged)| record(&claim.id, claim.check.evaluator(), judged))
             .collect();
         // The format lists only the spec's own claims, so this one appears only when it fails.
-        claims
-            .extend(trace_of(WELL_DEFINED).map(|_| record(WELL_DEFINED, "quint", exploration.judgement(WELL_DEFINED))));
+        let built_in = trace_of(WELL_DEFINED).filter(|_| !spec.requires(WELL_DEFINED));
+        claims.extend(built_in.map(|_| record(WELL_DEFINED, "quint", exploration.judgement(WELL_DEFINED))));
 
         let outcome = Outcome::of(&claims, &coverage);
         let with = |status| claims.iter().find(move |claim| claim.status == status);

@@ -126,3 +126,14 @@ fn plain_specs_get_one_exact_trace_from_every_engine() {
         assert!(results.iter().all(|result| *result == results[0]), "{arrows}: {results:?}");
     }
 }
+
+#[test]
+fn a_plain_spec_may_have_a_claim_named_like_the_built_in_one() {
+    let project =
+        Project::new(&[("specs/door.md", &spec("door", &[("well_defined", r#"**rust:** state != "c""#)], "a>b"))]);
+    project.run("check").expect(0, "no_counterexample");
+    project.run("gate").expect(0, "current and clean");
+    project.edit("specs/door.md", "\"c\"", "\"b\"");
+    project.run("check --all-claims").expect(1, "after 1 step");
+    assert_eq!(project.report("door")["claims"].as_array().unwrap().len(), 1);
+}

@@ -13,7 +13,7 @@ use crate::lang::quint::parser::{self, Parser};
 use crate::lang::quint::workspace::{Target, Workspace};
 use crate::lang::quint::{Unit, claim_check, require_assignments};
 use crate::lang::{Selection, file_stem};
-use crate::model::{self, Kind, Model, NO_DEADLOCK, Op, Program, Value};
+use crate::model::{self, Kind, Model, NO_DEADLOCK, Op, Program, Value, WELL_DEFINED};
 use crate::spec::{Arrow, Check, Diagram, Required, Spec};
 
 /// The variable that holds the current state's id.
@@ -90,6 +90,13 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
         for ((id, span, claimed), def) in claims.into_iter().zip(defs) {
             let check = match claimed {
                 Claimed::Quint(_) => claim_check(&mut model, &id, def)?,
+                // A plain spec can meet no run-time error, so there the name of that built-in claim is free.
+                Claimed::Other(_)
+                    if id == WELL_DEFINED && !model.is_plain() || id == NO_DEADLOCK && selection.deadlock =>
+                {
+                    return Err(Diagnostic::new("name", span, format!("`{id}` is the name of a built-in claim"))
+                        .with_hint("rename it"));
+                }
                 Claimed::Other(check) => check,
             };
             required.push(Required { id, check, span });
