@@ -8,6 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use specodelic::budget::Budget;
 use specodelic::engine::{DEFAULT_DEPTH, Optimisation};
 use specodelic::export::Format;
+use specodelic::solver::Solvers;
 use specodelic::{Engine, Limits, Options, Selection};
 
 const EXAMPLES: &str = "\
@@ -202,13 +203,25 @@ fn seed(text: &str) -> Result<u64, std::num::ParseIntError> {
 }
 
 #[derive(Args)]
+pub struct SolverList {
+    /// The solvers that `smt` runs on [default: all that are found]
+    #[arg(long, value_delimiter = ',')]
+    solver: Vec<String>,
+}
+
+impl SolverList {
+    pub fn names(self) -> Vec<String> {
+        if self.solver.is_empty() { Solvers::found() } else { self.solver }
+    }
+}
+
+#[derive(Args)]
 pub struct Bench {
     /// The engines to compare
     #[arg(long, value_delimiter = ',', default_value = "bfs,smt,stateright,auto")]
     pub engine: Vec<Engine>,
-    /// The solvers to compare under `smt` [default: all that are found]
-    #[arg(long, value_delimiter = ',')]
-    pub solver: Vec<String>,
+    #[command(flatten)]
+    pub solvers: SolverList,
     #[command(flatten)]
     pub input: Input,
     #[command(flatten)]
@@ -226,9 +239,8 @@ pub struct Referee {
     /// Where a generated spec with a disagreement is written, shrunk
     #[arg(long, default_value = "specodelic", value_name = "DIR")]
     pub out_dir: PathBuf,
-    /// The solvers that `smt` runs on [default: all that are found]
-    #[arg(long, value_delimiter = ',')]
-    pub solver: Vec<String>,
+    #[command(flatten)]
+    pub solvers: SolverList,
     #[command(flatten)]
     pub input: Input,
     #[command(flatten)]

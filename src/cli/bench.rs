@@ -8,7 +8,6 @@ use bytesize::ByteSize;
 use serde::Serialize;
 use specodelic::report::label;
 use specodelic::report::terminal::table;
-use specodelic::solver::Solvers;
 use specodelic::{Engine, Error, Outcome, Report, lang};
 use wait4::Wait4;
 
@@ -34,12 +33,10 @@ pub fn run(mut args: Bench, json: bool) -> Status {
     args.effort.timeout_secs.get_or_insert(DEFAULT_TIMEOUT_SECS);
     let options = args.effort.options(&args.input.what);
     let set = options.pool()?.install(|| lang::load(&args.input.paths, &options.selection, &options.budget))?;
-    if args.solver.is_empty() {
-        args.solver = Solvers::found();
-    }
+    let names = args.solvers.names();
     let (flags, mut measurements) = ([args.input.what.flags(), args.effort.flags()].concat(), Vec::new());
     for (spec, &engine) in itertools::iproduct!(&set.specs, &args.engine) {
-        let solvers = if engine == Engine::Smt { args.solver.iter().map(Some).collect() } else { vec![None] };
+        let solvers = if engine == Engine::Smt { names.iter().map(Some).collect() } else { vec![None] };
         for solver in solvers {
             let measured = measure(&spec.path, &spec.stem, engine, solver, &flags);
             measurements.push(

@@ -7,7 +7,6 @@ use specodelic::referee::hunt::{Hunt, hunt};
 use specodelic::referee::{Case, Contender, Totals, referee};
 use specodelic::report::label;
 use specodelic::report::terminal::{counted, table};
-use specodelic::solver::Solvers;
 
 use super::args::Referee;
 use super::{CLEAN, FAILED, Status, say, say_json};
@@ -18,7 +17,7 @@ const DEFAULT_TIMEOUT_SECS: u64 = 10;
 pub fn run(mut args: Referee, json: bool) -> Status {
     args.effort.timeout_secs.get_or_insert(DEFAULT_TIMEOUT_SECS);
     let options = args.effort.options(&args.input.what);
-    let solvers = if args.solver.is_empty() { Solvers::found() } else { args.solver };
+    let solvers = args.solvers.names();
     let (totals, data, text) = match args.random {
         Some(count) => {
             let Hunt { totals, mix, catches } = hunt(args.seed..args.seed.saturating_add(count), &solvers, &options)?;
