@@ -83,6 +83,11 @@ impl Budget {
         Budget { max_memory, ..self }
     }
 
+    /// The limit that was asked for, if any.
+    pub fn max_memory(&self) -> Option<u64> {
+        self.max_memory
+    }
+
     pub fn has_deadline(&self) -> bool {
         self.deadline.is_some()
     }

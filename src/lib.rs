@@ -30,8 +30,9 @@ pub mod solver;
 pub mod source;
 pub mod spec;
 pub mod testing;
+pub mod tla;
 
-pub use check::{Checked, Options, Run, check, explore};
+pub use check::{Checked, Options, Run, check, explore, load_one};
 pub use claims::Status;
 pub use engine::{Engine, Guarantee, Limits};
 pub use error::Error;

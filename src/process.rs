@@ -3,7 +3,11 @@
 use std::ffi::OsStr;
 use std::io::{self, PipeReader, PipeWriter};
 use std::os::fd::AsRawFd;
+use std::path::Path;
 use std::process::{Command, Stdio};
+use std::time::Duration;
+
+use crate::budget::{Budget, Stop};
 
 const SCRIPT: &str = include_str!("../solvers/leash.sh");
 
@@ -30,5 +34,35 @@ impl Leash {
         let mut command = Command::new("sh");
         command.args(self.shell_arguments()).arg(program).stderr(Stdio::null());
         command
+    }
+}
+
+pub struct Ended {
+    pub success: bool,
+    /// Its standard output and error.
+    pub output: String,
+}
+
+/// Runs a program in a scratch `folder` to its end, or to the end of the budget.
+pub fn run<'a>(
+    program: &Path,
+    arguments: impl IntoIterator<Item = &'a str>,
+    folder: &Path,
+    budget: &Budget,
+) -> io::Result<Result<Ended, Stop>> {
+    let (leash, log) = (Leash::new()?, folder.join("log"));
+    let mut command = leash.command(program.as_os_str());
+    command.args(arguments).current_dir(folder).stdin(Stdio::null()).stdout(std::fs::File::create(&log)?);
+    let mut child = command.spawn()?;
+    loop {
+        if let Some(status) = child.try_wait()? {
+            let output = String::from_utf8_lossy(&std::fs::read(log)?).into_owned();
+            return Ok(Ok(Ended { success: status.success(), output }));
+        }
+        if let Err(stop) = budget.check() {
+            drop(leash);
+            return child.wait().map(|_| Err(stop));
+        }
+        std::thread::sleep(Duration::from_millis(1));
     }
 }

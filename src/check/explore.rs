@@ -94,7 +94,7 @@ pub fn explore(spec: &Spec, options: &Options, solvers: &Solvers, pool: &rayon::
             Some(error) => Err(Coverage::Partial(error.describe(&model.program))),
             None => Ok(trace),
         }));
-        if !wanted {
+        if !wanted || effort.failure.is_some() {
             all.effort = effort;
         }
     }

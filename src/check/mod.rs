@@ -14,19 +14,22 @@ use rustc_hash::FxHashMap;
 use self::explore::Exploration;
 use crate::budget::{self, Budget, STACK_SIZE, Undecided};
 use crate::claims::{Judgement, citation, kernel};
+use crate::engine::tlc::Tlc;
 use crate::engine::{Engine, Limits, Optimisation, Task};
 use crate::error::Error;
 use crate::lang::{self, Selection};
 use crate::report::{Coverage, Outcome, Report, digest};
 use crate::solver::{Choice, Solvers};
 use crate::spec::{Check, Spec};
-use crate::{export, files};
+use crate::{files, tla};
 
 #[derive(Clone, Debug, Default)]
 pub struct Options {
     pub selection: Selection,
     pub engine: Engine,
     pub solver: Choice,
+    /// For [`Engine::Tlc`].
+    pub tlc: Option<Tlc>,
     pub limits: Limits,
     /// For each spec.
     pub timeout: Option<Duration>,
@@ -46,8 +49,8 @@ pub struct Options {
 pub struct Checked {
     pub spec: Spec,
     pub report: Report,
-    /// The TLA+ module that the report's digest is of.
-    pub module: String,
+    /// With the module that the report's digest is of.
+    pub tla: tla::Export,
     pub exploration: Exploration,
 }
 
@@ -80,6 +83,7 @@ impl Options {
             limits: *limits,
             budget,
             solvers,
+            tlc: self.tlc.as_ref(),
             pool,
             crowded: &ALONE,
             disabled,
@@ -91,13 +95,16 @@ impl Options {
 
 /// Checks files and folders as one input set. It writes nothing but the cache; see [`Run::write`].
 pub fn check(paths: &[PathBuf], options: &Options) -> Result<Run, Error> {
+    if options.engine == Engine::Tlc && options.limits.max_states.is_some() {
+        return Err(Error::new("unsupported_bound", "TLC cannot keep to `--max-states`"));
+    }
     let (pool, solvers) = (options.pool()?, Solvers::new(options.solver.clone()));
     let mut set = pool.install(|| lang::load(paths, &options.selection, &options.budget.within(options.timeout)))?;
     let doubts = fragments::attach(&mut set, options);
-    let lang::InputSet { specs, errors, warnings, failed_scope, rows } = set;
+    let lang::InputSet { specs, mut errors, warnings, failed_scope, rows } = set;
     let (modules, scopes, kernel) = pool.install(|| {
-        let modules: Vec<_> = specs.par_iter().map(export::tla::module).collect();
-        let scopes = digest::scopes(&specs, &modules, &failed_scope);
+        let modules: Vec<_> = specs.par_iter().map(tla::export).collect();
+        let scopes = digest::scopes(&specs, modules.iter().map(|tla| &*tla.module), &failed_scope);
         (modules, scopes, kernel_claims(&specs, rows.as_ref(), options, &solvers))
     });
 
@@ -120,13 +127,25 @@ pub fn check(paths: &[PathBuf], options: &Options) -> Result<Run, Error> {
             }),
         };
         let judgements = spec.required.iter().map(judge).collect();
-        reports.push(Report::new(spec, exploration, judgements, coverage, options, digest::of(module), scope));
+        reports.push(Report::new(spec, exploration, judgements, coverage, options, digest::of(&module.module), scope));
     }
     drop(kernel);
     let parts = itertools::izip!(specs, reports, modules, explorations);
-    let checked =
-        parts.map(|(spec, report, module, exploration)| Checked { spec, report, module, exploration }).collect();
+    let mut checked: Vec<_> =
+        parts.map(|(spec, report, tla, exploration)| Checked { spec, report, tla, exploration }).collect();
+    checked.retain(|checked| checked.exploration.effort.failure.clone().map(|error| errors.push(error)).is_none());
     Ok(Run { checked, errors, warnings })
+}
+
+/// The one spec of these paths, with its Rust claims made part of its model.
+pub fn load_one(paths: &[PathBuf], options: &Options) -> Result<Spec, Error> {
+    let mut set = lang::load(paths, &options.selection, &options.budget)?;
+    let gap = fragments::attach(&mut set, options).into_iter().flatten().find_map(|doubt| doubt.gap);
+    match (set.errors.pop(), gap, set.specs.into_iter().exactly_one()) {
+        (Some(error), ..) => Err(error),
+        (_, Some(gap), _) => Err(Error::new("fragment", gap.to_string())),
+        (.., spec) => spec.map_err(|_| Error::new("usage", "this command takes one spec")),
+    }
 }
 
 /// Each distinct kernel claim is decided once.
@@ -185,13 +204,14 @@ fn in_parallel<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) 
 }
 
 impl Run {
-    /// Writes `<stem>.tla` and `<stem>.check.json` for each spec.
+    /// Writes `<stem>.tla`, `<stem>.cfg` and `<stem>.check.json` for each spec.
     pub fn write(&self, folder: &Path) -> Result<(), Error> {
-        let write = |Checked { spec, report, module, .. }: &Checked| {
+        let write = |Checked { spec, report, tla, .. }: &Checked| {
             // Each file is replaced whole, and the digest ties the two together whichever is written first.
             let (report_path, module_path) = crate::report::paths(folder, &spec.stem);
             files::save(&report_path, report.to_json().as_bytes())
-                .and_then(|()| files::save(&module_path, module.as_bytes()))
+                .and_then(|()| files::save(&module_path, tla.module.as_bytes()))
+                .and_then(|()| files::save(&module_path.with_extension("cfg"), tla.config.as_bytes()))
         };
         in_parallel(&self.checked, 1 + self.checked.len().min(64) / 32, write).into_iter().collect()
     }

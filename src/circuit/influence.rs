@@ -5,60 +5,31 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{Binder, ClaimId, Expr, Kind, Model, Op, Property, VarId};
+use crate::model::{ClaimId, Expr, Kind, Model, VarId};
 
-/// What evaluating something reads, and whether it can be an error.
-#[derive(Clone, Default)]
-struct Footprint {
-    reads: BTreeSet<VarId>,
-    partial: bool,
-}
+type Reads = BTreeSet<VarId>;
 
 struct Analysis {
-    defs: Vec<Footprint>,
+    defs: Vec<Reads>,
     /// For each variable, what its updates read, where they can have no other effect.
-    feeds: Vec<BTreeSet<VarId>>,
+    feeds: Vec<Reads>,
     /// The variables with an update that can fail, and so has to be flattened.
     fallible: BTreeSet<VarId>,
 }
 
 impl Analysis {
-    fn add(&mut self, e: &Expr, into: &mut Footprint) {
+    /// What a lazy value reads is counted where it is defined.
+    fn add(&mut self, e: &Expr, into: &mut Reads) {
         match &e.kind {
             Kind::Assign(var, value) => {
-                let mut own = Footprint::default();
+                let mut own = Reads::new();
                 self.add(value, &mut own);
-                self.feeds[*var].extend(own.reads);
-                self.fallible.extend(own.partial.then_some(*var));
+                self.feeds[*var].extend(own);
+                self.fallible.extend(value.partial.then_some(*var));
                 return;
             }
-            Kind::Var(var) => drop(into.reads.insert(*var)),
-            Kind::Call(def, _) => {
-                into.reads.extend(&self.defs[*def].reads);
-                into.partial |= self.defs[*def].partial;
-            }
-            // A lazy value fails where it is used; what it reads is counted where it is defined.
-            Kind::Lazy(..) | Kind::Bind { binder: Binder::SetBy, .. } => into.partial = true,
-            Kind::Op(op, _) => {
-                use Op::*;
-                into.partial |= matches!(
-                    op,
-                    Div | Mod
-                        | Pow
-                        | Size
-                        | GetOnlyElement
-                        | ChooseSome
-                        | Get
-                        | Update
-                        | Nth
-                        | Head
-                        | Tail
-                        | ReplaceAt
-                        | Slice
-                        | Assert
-                        | Enabled
-                );
-            }
+            Kind::Var(var) => drop(into.insert(*var)),
+            Kind::Call(def, _) => into.extend(&self.defs[*def]),
             _ => {}
         }
         e.kind.for_each_child(&mut |child| self.add(child, into));
@@ -68,33 +39,15 @@ impl Analysis {
 /// For each variable, whether a search for these claims has to keep track of it.
 pub fn tracked(model: &Model, goals: &[ClaimId]) -> Vec<bool> {
     let count = model.program.vars.len();
-    let mut analysis = Analysis { defs: Vec::new(), feeds: vec![BTreeSet::new(); count], fallible: BTreeSet::new() };
+    let mut analysis = Analysis { defs: Vec::new(), feeds: vec![Reads::new(); count], fallible: BTreeSet::new() };
     for def in &model.program.defs {
-        let mut footprint = Footprint::default();
-        analysis.add(&def.body, &mut footprint);
-        analysis.defs.push(footprint);
+        let mut reads = Reads::new();
+        analysis.add(&def.body, &mut reads);
+        analysis.defs.push(reads);
     }
-    // An initial action that reads a variable fails, wherever it does so.
-    let mut reads_at_first = false;
-    let mut todo = vec![model.init];
-    let mut seen = BTreeSet::new();
-    while let Some(def) = todo.pop() {
-        model.program.defs[def].body.walk(&mut |e| match e.kind {
-            Kind::Var(_) => reads_at_first = true,
-            Kind::Call(callee, _) if seen.insert(callee) => todo.push(callee),
-            _ => {}
-        });
-    }
-    let invariants = goals
-        .iter()
-        .filter_map(|&goal| if let Property::Invariant(def) = model.claims[goal].property { Some(def) } else { None });
-    let mut todo: Vec<_> = invariants
-        .chain([model.step])
-        .flat_map(|def| &analysis.defs[def].reads)
-        .chain(&analysis.fallible)
-        .copied()
-        .collect();
-    let mut tracked = vec![reads_at_first; count];
+    let roots = goals.iter().filter_map(|&goal| model.claims[goal].property.predicate()).chain([model.step]);
+    let mut todo: Vec<_> = roots.flat_map(|def| &analysis.defs[def]).chain(&analysis.fallible).copied().collect();
+    let mut tracked = vec![model.reads_at_first(); count];
     while let Some(var) = todo.pop() {
         if !std::mem::replace(&mut tracked[var], true) {
             todo.extend(&analysis.feeds[var]);

@@ -134,6 +134,9 @@ pub struct Effort {
     /// Threads for the explicit search and for checking several files [default: one for each core]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
     threads: Option<u16>,
+    /// The tla2tools.jar that the engine `tlc` runs
+    #[arg(long, env = "TLA2TOOLS_JAR", value_name = "FILE")]
+    pub tlc_jar: Option<PathBuf>,
     /// Switch optimisations off; verdicts and trace lengths stay the same
     #[arg(long, value_delimiter = ',', value_name = "NAMES", hide_short_help = true)]
     disable: Vec<Optimisation>,
@@ -156,7 +159,7 @@ pub struct Check {
     /// Go on after a violation, and give each claim its own verdict and shortest trace
     #[arg(long)]
     pub all_claims: bool,
-    /// Where <stem>.check.json and <stem>.tla are written
+    /// Where <stem>.check.json, <stem>.tla and <stem>.cfg are written
     #[arg(long, default_value = "specodelic", value_name = "DIR")]
     pub out_dir: PathBuf,
     /// Write the counterexample as an ITF trace; with several, `{seq}` in the name numbers them
@@ -278,6 +281,10 @@ fn flags<T: std::fmt::Display>(
     values.into_iter().filter_map(|(flag, value)| Some(format!("--{flag}={}", value?)))
 }
 
+pub fn cache() -> Option<PathBuf> {
+    std::env::var_os("SPECODELIC_CACHE").map(PathBuf::from).or_else(|| Some(dirs::cache_dir()?.join("specodelic")))
+}
+
 impl Effort {
     pub fn options(&self, what: &What) -> Options {
         let max_depth = self.max_depth.unwrap_or(self.max_steps.unwrap_or(0).max(DEFAULT_DEPTH));
@@ -288,9 +295,7 @@ impl Effort {
             threads: self.threads.map(usize::from),
             disabled: self.disable.clone(),
             budget: Budget::default().with_memory(self.max_memory.map(|size| size.as_u64())),
-            cache: std::env::var_os("SPECODELIC_CACHE")
-                .map(PathBuf::from)
-                .or_else(|| Some(dirs::cache_dir()?.join("specodelic"))),
+            cache: cache(),
             ..Options::default()
         }
     }
@@ -310,6 +315,7 @@ impl Effort {
             .iter()
             .map(|off| ("disable", off.to_possible_value().map(|value| value.get_name().to_owned())));
         flags(numbers)
+            .chain(flags([("tlc-jar", self.tlc_jar.as_ref().map(|jar| jar.display()))]))
             .chain(flags(disabled.chain([("max-memory", self.max_memory.map(|size| format!("{}B", size.as_u64())))])))
             .collect()
     }

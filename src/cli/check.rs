@@ -4,6 +4,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 use serde_json::json;
+use specodelic::engine::tlc::Tlc;
 use specodelic::report::terminal::{counted, render};
 use specodelic::report::{itf, label};
 use specodelic::{Engine, Error, Options, Outcome, Run, files};
@@ -19,7 +20,7 @@ pub fn run(args: &Check, json: bool) -> Status {
         args.certificate.is_some() || args.show_invariant || args.input.what.selection().inductive.is_some();
     let engine = match args.engine {
         Engine::Auto if wants_proof => Engine::Smt,
-        Engine::Bfs | Engine::Stateright if wants_proof => {
+        Engine::Bfs | Engine::Stateright | Engine::Tlc if wants_proof => {
             return Err(Error::new(
                 "usage",
                 "`--inductive-invariant`, `--certificate` and `--show-invariant` need `--engine smt`",
@@ -28,8 +29,15 @@ pub fn run(args: &Check, json: bool) -> Status {
         engine => engine,
     };
     let (solver, certificate) = (args.solver.as_str().into(), args.certificate.is_some());
-    let options =
-        Options { engine, solver, certificate, all_claims: args.all_claims, ..args.effort.options(&args.input.what) };
+    let tlc = (engine == Engine::Tlc).then(|| Tlc::find(args.effort.tlc_jar.as_deref())).transpose()?;
+    let options = Options {
+        engine,
+        solver,
+        tlc,
+        certificate,
+        all_claims: args.all_claims,
+        ..args.effort.options(&args.input.what)
+    };
     let (budget, mut pressed) = (options.budget.clone(), false);
     // Without the handler, Ctrl-C just ends the process, which leaves no report and no child.
     ctrlc::set_handler(move || {

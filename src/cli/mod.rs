@@ -178,17 +178,12 @@ fn export(input: &Input, format: export::Format, max_steps: Option<usize>, out: 
     let options = Options {
         selection: input.what.selection(),
         limits: Limits { max_steps, ..Limits::default() },
+        cache: args::cache(),
         ..Options::default()
     };
     let pool = options.pool()?;
-    let bytes = pool.install(|| {
-        let mut set = lang::load(&input.paths, &options.selection, &options.budget)?;
-        match (set.errors.pop(), &set.specs[..]) {
-            (Some(error), _) => Err(error),
-            (None, [spec]) => export::export(spec, format, &options, &pool),
-            (None, _) => Err(Error::new("usage", "`export` takes one spec")),
-        }
-    })?;
+    let bytes =
+        pool.install(|| export::export(&specodelic::load_one(&input.paths, &options)?, format, &options, &pool))?;
     match out {
         Some(path) => files::save(&path, &bytes)?,
         None => drop(std::io::stdout().write_all(&bytes)),

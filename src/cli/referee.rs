@@ -2,11 +2,12 @@
 
 use itertools::Itertools;
 use serde_json::json;
-use specodelic::files;
+use specodelic::engine::tlc::Tlc;
 use specodelic::referee::hunt::{Hunt, hunt};
 use specodelic::referee::{Case, Contender, Totals, referee};
 use specodelic::report::label;
 use specodelic::report::terminal::{counted, table};
+use specodelic::{Options, files};
 
 use super::args::Referee;
 use super::{CLEAN, FAILED, Status, say, say_json};
@@ -16,7 +17,8 @@ const DEFAULT_TIMEOUT_SECS: u64 = 10;
 
 pub fn run(mut args: Referee, json: bool) -> Status {
     args.effort.timeout_secs.get_or_insert(DEFAULT_TIMEOUT_SECS);
-    let options = args.effort.options(&args.input.what);
+    let tlc = args.effort.tlc_jar.as_deref().map(|jar| Tlc::find(Some(jar))).transpose()?;
+    let options = Options { tlc, ..args.effort.options(&args.input.what) };
     let solvers = args.solvers.names();
     let (totals, data, text) = match args.random {
         Some(count) => {
@@ -35,7 +37,7 @@ pub fn run(mut args: Referee, json: bool) -> Status {
         }
         None => {
             let (cases, mut totals) =
-                (referee(&args.input.paths, &Contender::all(&solvers), &options)?, Totals::default());
+                (referee(&args.input.paths, &Contender::all(&solvers, &options), &options)?, Totals::default());
             cases.iter().for_each(|case| totals.add(case));
             let data = json!({"totals": totals, "specs": cases});
             (totals, data, cases.iter().map(matrix).join("\n"))

@@ -9,12 +9,14 @@ mod explicit;
 pub mod smt;
 mod stateright;
 pub mod survey;
+pub mod tlc;
 
 use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
 
 use crate::budget::{Budget, Undecided};
+use crate::error::Error;
 use crate::eval::replay::Path;
 use crate::model::{ClaimId, DefId, Model, Property, State};
 use crate::solver::{Identity, Solvers};
@@ -30,11 +32,13 @@ pub enum Engine {
     Bfs,
     /// Breadth-first search by the stateright library, as a second opinion
     Stateright,
+    /// TLC on the exported TLA+ module, as a second opinion; it needs Java and --tlc-jar
+    Tlc,
 }
 
 impl Engine {
     pub fn name(self) -> &'static str {
-        ["auto", "smt", "bfs", "stateright"][self as usize]
+        ["auto", "smt", "bfs", "stateright", "tlc"][self as usize]
     }
 
     pub fn search(self, task: &Task) -> Search {
@@ -43,6 +47,7 @@ impl Engine {
             Engine::Smt => smt::search(task),
             Engine::Bfs => bfs::search(task),
             Engine::Stateright => stateright::search(task),
+            Engine::Tlc => tlc::search(task),
         }
     }
 }
@@ -122,6 +127,7 @@ pub struct Task<'a> {
     pub limits: Limits,
     pub budget: &'a Budget,
     pub solvers: &'a Solvers,
+    pub tlc: Option<&'a tlc::Tlc>,
     pub pool: &'a rayon::ThreadPool,
     /// Set while another engine runs beside this one and needs half of the cores.
     pub crowded: &'a AtomicBool,
@@ -192,6 +198,8 @@ pub struct Proof {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Effort {
     pub engine: Engine,
+    /// Of an engine that is another program or library.
+    pub version: Option<String>,
     /// Such as `circuit` or `ic3`.
     pub method: Option<&'static str>,
     pub solver: Option<Identity>,
@@ -202,6 +210,14 @@ pub struct Effort {
     pub proof: Option<Proof>,
     /// The states that show a given invariant not to be inductive.
     pub obstruction: Vec<State>,
+    /// Set if an outside checker did not work. The spec then gets no report.
+    pub failure: Option<Error>,
+}
+
+impl Effort {
+    fn fail(&mut self, error: Error) -> Undecided {
+        Undecided::Unknown(self.failure.insert(error).message.clone())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq)]

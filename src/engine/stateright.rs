@@ -21,6 +21,8 @@ use crate::eval::Evaluator;
 use crate::eval::replay::Path;
 use crate::model::{ClaimId, Model, State};
 
+const VERSION: &str = "0.31.0";
+
 self_cell::self_cell! {
     /// The library wants a model that borrows nothing.
     struct Evaluation {
@@ -169,6 +171,7 @@ impl Exploration {
 
 pub fn search(task: &Task) -> Search {
     Search::by(Engine::Stateright, |effort| {
+        effort.version = Some(VERSION.into());
         task.budget.check()?;
         let mut evaluation = Evaluation::new(task.model.clone(), |model| Evaluator::new(&model.program, task.budget));
         let mut states = IndexMap::default();

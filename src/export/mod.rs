@@ -1,7 +1,6 @@
 //! The model in the formats of other tools.
 
 mod aiger;
-pub mod tla;
 
 use crate::budget::Undecided;
 use crate::check::Options;
@@ -11,6 +10,7 @@ use crate::engine::smt::unroll::{Reflattening, Unrolling};
 use crate::error::Error;
 use crate::solver::{Solvers, smtlib};
 use crate::spec::{Check, Spec};
+use crate::tla;
 
 /// How many steps an SMT-LIB export unrolls unless `--max-steps` says otherwise.
 const DEFAULT_STEPS: usize = 10;
@@ -19,6 +19,8 @@ const DEFAULT_STEPS: usize = 10;
 pub enum Format {
     /// A TLA+ module
     Tla,
+    /// TLC's configuration for that module
+    Cfg,
     /// An SMT-LIB query that is satisfiable if a claim fails within --max-steps (default 10)
     Smt2,
     /// A binary AIGER circuit: output 0 is a violation, output 1 a state that does not fit its latches
@@ -28,12 +30,11 @@ pub enum Format {
 pub fn export(spec: &Spec, format: Format, options: &Options, pool: &rayon::ThreadPool) -> Result<Vec<u8>, Error> {
     let (goals, solvers): (Vec<_>, _) = ((0..spec.model.claims.len()).collect(), Solvers::default());
     let task = options.task(spec, &goals, &solvers, pool);
-    let left_out = spec.required.iter().find(|claim| matches!(claim.check, Check::Rust(_) | Check::Temporal(_)));
+    let left_out = spec.required.iter().find(|claim| matches!(claim.check, Check::Temporal(_)));
     match (format, left_out) {
-        (Format::Tla, _) => Ok(tla::module(spec).into_bytes()),
-        (_, Some(claim)) => {
-            Err(Undecided::Unknown(format!("`{}` is no Quint invariant, and would be left out", claim.id)))
-        }
+        (Format::Tla, _) => Ok(tla::export(spec).module.into_bytes()),
+        (Format::Cfg, _) => Ok(tla::export(spec).config.into_bytes()),
+        (_, Some(claim)) => Err(Undecided::Unknown(format!("`{}` is temporal, and would be left out", claim.id))),
         (Format::Smt2, None) => bounded_query(&task).map(String::into_bytes),
         (Format::Aiger, None) => aiger::circuit(&task),
     }

@@ -27,6 +27,8 @@ pub struct Expr {
     pub level: Level,
     /// How deep evaluation recurses, through calls too.
     pub depth: u16,
+    /// Whether evaluating it can be a run-time error.
+    pub partial: bool,
     pub span: Span,
 }
 
@@ -102,6 +104,16 @@ pub enum Binder {
 }
 
 impl Op {
+    #[rustfmt::skip]
+    fn is_partial(self) -> bool {
+        use Op::*;
+        matches!(
+            self,
+            Div | Mod | Pow | Size | GetOnlyElement | ChooseSome | Get | Update | Nth | Head | Tail | ReplaceAt | Slice
+                | Assert
+        )
+    }
+
     fn level(self) -> Level {
         use Op::*;
         match self {
@@ -116,8 +128,10 @@ impl Expr {
     /// `defs` must hold every definition that `kind` calls.
     pub fn new(kind: Kind, span: Span, defs: &[Def]) -> Expr {
         let mut depth = 0;
+        let mut partial = matches!(kind, Kind::Bind { binder: Binder::SetBy, .. })
+            || matches!(kind, Kind::Op(op, _) if op.is_partial());
         let mut include = |e: &Expr| {
-            depth = depth.max(e.depth);
+            (depth, partial) = (depth.max(e.depth), partial || e.partial);
             e.level
         };
         let mut level = match &kind {
@@ -132,7 +146,7 @@ impl Expr {
         if matches!(kind, Kind::Op(Op::Enabled, _)) {
             level = Level::State;
         }
-        Expr { kind, level, depth: depth.saturating_add(1), span }
+        Expr { kind, level, depth: depth.saturating_add(1), partial, span }
     }
 
     pub fn constant(value: Value, span: Span) -> Expr {

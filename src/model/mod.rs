@@ -10,6 +10,8 @@ pub use expr::{Arm, Binder, Expr, Kind, Level, Op, Slot};
 pub use types::Type;
 pub use value::{LazySet, Value};
 
+use std::collections::BTreeSet;
+
 use ustr::Ustr;
 
 use crate::source::{Sources, Span};
@@ -60,6 +62,21 @@ impl Program {
         self.defs.push(Def { name: name.into(), arity: 0, locals: Vec::new(), span: body.span, body });
         self.defs.len() - 1
     }
+
+    /// These definitions and all that they call.
+    pub fn reachable(&self, roots: impl IntoIterator<Item = DefId>) -> BTreeSet<DefId> {
+        let (mut todo, mut seen) = (Vec::from_iter(roots), BTreeSet::new());
+        while let Some(def) = todo.pop() {
+            if seen.insert(def) {
+                self.defs[def].body.walk(&mut |e| {
+                    if let Kind::Call(callee, _) = e.kind {
+                        todo.push(callee);
+                    }
+                });
+            }
+        }
+        seen
+    }
 }
 
 /// What must hold of every reachable state.
@@ -71,6 +88,12 @@ pub enum Property {
     NoDeadlock,
     /// No step from the state meets a run-time error.
     WellDefined,
+}
+
+impl Property {
+    pub fn predicate(self) -> Option<DefId> {
+        if let Property::Invariant(def) = self { Some(def) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -100,6 +123,15 @@ impl Model {
         let span = self.program.defs[self.step].span;
         self.claims.extend(deadlock.then(|| Claim { id: NO_DEADLOCK.into(), property: Property::NoDeadlock, span }));
         self.claims.push(Claim { id: WELL_DEFINED.into(), property: Property::WellDefined, span });
+    }
+
+    /// Whether the initial action mentions a variable's value, which is an error if it gets there.
+    pub fn reads_at_first(&self) -> bool {
+        let mut reads = false;
+        for def in self.program.reachable([self.init]) {
+            self.program.defs[def].body.walk(&mut |e| reads |= matches!(e.kind, Kind::Var(_)));
+        }
+        reads
     }
 
     /// Whether named states are all there is. The format fixes the exact trace and depth accounting for such models.

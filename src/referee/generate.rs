@@ -65,7 +65,7 @@ impl Generator {
         Generator { rng: fastrand::Rng::with_seed(seed), bound: false }
     }
 
-    fn one_of<T: Copy>(&mut self, options: &[T]) -> T {
+    pub(super) fn one_of<T: Copy>(&mut self, options: &[T]) -> T {
         options[self.rng.usize(..options.len())]
     }
 

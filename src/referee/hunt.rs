@@ -3,15 +3,21 @@
 use std::ops::Range;
 
 use clap::ValueEnum;
+use itertools::Itertools;
 use serde::Serialize;
 
 use super::generate::{GRAMMAR, Generator};
 use super::{Case, Contender, Ruling, Totals, referee};
+use crate::budget::Budget;
 use crate::engine::Optimisation;
+use crate::eval::Evaluator;
+use crate::model::Model;
 use crate::{Engine, Error, Options, files};
 
-/// Generated specs are asked about this many steps, unless the user says otherwise.
+/// Generated specs that need not be finite are asked about this many steps, unless the user says otherwise.
 const STEPS: usize = 4;
+/// Few of the finite ones go deeper, and a solver that may not prove would unroll to the depth budget.
+const DEPTH: usize = 20;
 
 /// How many of the generated specs had something to disagree about.
 #[derive(Default, Serialize)]
@@ -45,10 +51,14 @@ pub fn hunt(seeds: Range<u64>, solvers: &[String], options: &Options) -> Result<
     let mut hunt = Hunt::default();
     for seed in seeds {
         let mut generator = Generator::new(seed);
-        let (extension, text) =
-            if seed % 4 < 2 { ("qnt", generator.quint()) } else { ("md", generator.markdown(seed % 4 == 2)) };
-        let (mut options, mut contenders) = (options.clone(), Contender::all(solvers));
-        let steps = *options.limits.max_steps.get_or_insert(STEPS);
+        let (extension, mut text, steps) = match seed % 6 {
+            0 | 1 => ("qnt", generator.quint(), Some(STEPS)),
+            2 | 3 => ("md", generator.markdown(seed % 6 == 2), Some(STEPS)),
+            _ => ("qnt", generator.safety(), None),
+        };
+        let (mut options, mut contenders) = (options.clone(), Contender::all(solvers, options));
+        options.limits.max_steps = options.limits.max_steps.or(steps);
+        options.limits.max_depth = options.limits.max_depth.min(options.limits.max_steps.unwrap_or(0).max(DEPTH));
         options.selection.deadlock = generator.rng.u8(..3) == 0;
         for engine in [Engine::Bfs, Engine::Smt] {
             let wanted =
@@ -65,19 +75,36 @@ pub fn hunt(seeds: Range<u64>, solvers: &[String], options: &Options) -> Result<
             files::save(&path, text.as_bytes())?;
             Ok::<Case, Error>(referee(std::slice::from_ref(&path), &contenders, &options)?.remove(0))
         };
+        if extension == "qnt" {
+            files::save(&path, text.as_bytes())?;
+            let claim = waypoint(&crate::load_one(std::slice::from_ref(&path), &options)?.model, steps, &mut generator);
+            text.insert_str(text.len() - "}\n".len(), &claim);
+        }
         let case = judge(&text)?;
         hunt.totals.add(&case);
         hunt.mix.add(&case);
         if case.ruling == Ruling::Disagreeing {
             let text = shrink(text, |text| judge(text).is_ok_and(|case| case.ruling == Ruling::Disagreeing));
-            let flags = format!(
-                "--all-claims --max-steps {steps}{}",
-                if options.selection.deadlock { " --deadlock" } else { "" }
-            );
+            let bound = options.limits.max_steps.map(|steps| format!("--max-steps {steps}"));
+            let deadlock = options.selection.deadlock.then(|| "--deadlock".into());
+            let flags = ["--all-claims".into()].into_iter().chain(bound).chain(deadlock).join(" ");
             hunt.catches.push(Catch { seed, extension, disagreements: judge(&text)?.disagreements, text, flags });
         }
     }
     Ok(hunt)
+}
+
+/// The claim that the end of a random walk is not reached. To refute it, and as soon as can be, an engine has to get
+/// every value right.
+fn waypoint(model: &Model, steps: Option<usize>, generator: &mut Generator) -> String {
+    let (mut evaluator, mut last) = (Evaluator::new(&model.program, &Budget::default()), Vec::new());
+    for action in [model.init].into_iter().chain(std::iter::repeat_n(model.step, steps.unwrap_or(DEPTH / 2))) {
+        let Ok(Some(state)) = evaluator.wander(action, &mut generator.rng, 0, 10_000) else { break };
+        evaluator.enter(state.iter().cloned());
+        last = state;
+    }
+    let values = model.program.vars.iter().zip(last).map(|(var, value)| format!("{} == ({value})", var.name));
+    format!("invariant waypoint = not({})\n", values.chain(["true".into()]).join(" and "))
 }
 
 impl Mix {

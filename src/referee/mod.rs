@@ -2,6 +2,7 @@
 
 pub mod generate;
 pub mod hunt;
+mod protocol;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -24,8 +25,8 @@ pub struct Contender {
 }
 
 impl Contender {
-    /// Every engine, both ways of `bfs`, and `smt` on each of these solvers.
-    pub fn all(solvers: &[String]) -> Vec<Contender> {
+    /// Every engine, both ways of `bfs`, and `smt` on each of these solvers. TLC takes part if it is there.
+    pub fn all(solvers: &[String], options: &Options) -> Vec<Contender> {
         let explicit = [
             (Engine::Stateright, None),
             (Engine::Bfs, Some(Optimisation::BitSlicing)),
@@ -37,7 +38,9 @@ impl Contender {
             solver: Some(solver.clone()),
             disabled: Vec::new(),
         });
-        explicit.into_iter().chain(symbolic).collect()
+        let tlc = options.tlc.iter().filter(|_| options.limits.max_states.is_none());
+        let tlc = tlc.map(|_| Contender { engine: Engine::Tlc, solver: None, disabled: Vec::new() });
+        explicit.into_iter().chain(symbolic).chain(tlc).collect()
     }
 
     /// The flags that repeat its run.

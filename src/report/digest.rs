@@ -34,8 +34,9 @@ pub fn scope<'a>(files: impl IntoIterator<Item = (&'a Entry, Option<String>)>) -
 }
 
 /// The scope digest of each spec. The Markdown specs share one, and a Quint spec, which sees no other, has its own.
-pub fn scopes(specs: &[Spec], modules: &[String], failed: &[Entry]) -> Vec<String> {
-    let files = specs.iter().zip(modules).filter_map(|(spec, module)| Some((spec.scope.as_ref()?, Some(of(module)))));
+pub fn scopes<'a>(specs: &[Spec], modules: impl Iterator<Item = &'a str> + Clone, failed: &[Entry]) -> Vec<String> {
+    let files =
+        specs.iter().zip(modules.clone()).filter_map(|(spec, module)| Some((spec.scope.as_ref()?, Some(of(module)))));
     let corpus = scope(files.chain(failed.iter().map(|entry| (entry, None))));
     let own = |spec: &Spec, module| {
         of(json!({"artifact": of(module), "claim_schema_version": SCHEMA_VERSION, "id": spec.id}).to_string())

@@ -12,7 +12,7 @@ use crate::engine::Guarantee;
 use crate::error::Error;
 use crate::model::WELL_DEFINED;
 use crate::spec::Spec;
-use crate::{export, lang, source};
+use crate::{lang, source, tla};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Rejection {
@@ -38,8 +38,8 @@ impl Gate {
 pub fn gate(paths: &[PathBuf], folder: &Path, options: &Options) -> Result<Gate, Error> {
     options.pool()?.install(|| {
         let set = lang::load(paths, &options.selection, &options.budget)?;
-        let modules: Vec<_> = set.specs.par_iter().map(export::tla::module).collect();
-        let scopes = digest::scopes(&set.specs, &modules, &set.failed_scope);
+        let modules: Vec<_> = set.specs.par_iter().map(|spec| module(spec, folder)).collect();
+        let scopes = digest::scopes(&set.specs, modules.iter().map(|module| &*module.0), &set.failed_scope);
         let specs = (&set.specs, &modules, &scopes)
             .into_par_iter()
             .map(|(spec, module, scope)| (spec.id.clone(), vet(spec, module, scope, folder)));
@@ -47,8 +47,18 @@ pub fn gate(paths: &[PathBuf], folder: &Path, options: &Options) -> Result<Gate,
     })
 }
 
-fn vet(spec: &Spec, module: &str, scope: &str, folder: &Path) -> Result<Report, Rejection> {
-    let (report_path, module_path) = super::paths(folder, &spec.stem);
+/// The spec's module, and whether that is what is stored. Only a stored one has the tables of Rust fragments.
+fn module(spec: &Spec, folder: &Path) -> (String, bool) {
+    let own = tla::export(spec).module;
+    // A checkout may have changed the line ends.
+    match source::read(&super::paths(folder, &spec.stem).1).map(|text| text.replace("\r\n", "\n")) {
+        Ok(stored) if tla::is_current(&stored, &own, spec) => (stored, true),
+        _ => (own, false),
+    }
+}
+
+fn vet(spec: &Spec, (module, stored): &(String, bool), scope: &str, folder: &Path) -> Result<Report, Rejection> {
+    let report_path = super::paths(folder, &spec.stem).0;
     let missing = |reason| Rejection { label: "missing_model_run", reason };
     let text = source::read(&report_path).map_err(|error| missing(error.message))?;
     let report: Report =
@@ -61,14 +71,12 @@ fn vet(spec: &Spec, module: &str, scope: &str, folder: &Path) -> Result<Report, 
         .map(|claim| (&*claim.id, &*claim.evaluator))
         .sorted();
     let required = spec.required.iter().map(|claim| (&*claim.id, claim.check.evaluator())).sorted().collect_vec();
-    // A checkout may have changed the line ends of the stored module.
-    let stored = source::read(&module_path).map(|text| text.replace("\r\n", "\n"));
     let stale = [
         (report.claim_schema_version != SCHEMA_VERSION, "the report has another schema version"),
         (report.id != spec.id, "the report is of another spec, or by another tool"),
         (report.artifact_sha256 != digest::of(module), "the model or the claims are not those that were checked"),
         (report.scope_sha256 != scope, "the input set is not the one that was checked"),
-        (stored.as_deref() != Ok(module), "the stored TLA+ module is missing or has changed"),
+        (!stored, "the stored TLA+ module is missing or has changed"),
         (!records.eq(required.iter().copied()), "the report does not have one record for each required claim"),
         (!report.expected_claim_ids.iter().eq(required.iter().map(|claim| claim.0)), "the required claims differ"),
         (!report.unchecked_claim_ids.iter().eq(spec.unchecked.iter().sorted()), "the unchecked claims differ"),

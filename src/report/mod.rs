@@ -13,14 +13,13 @@ use serde_json::{Map, Value};
 
 use crate::check::{Options, explore::Exploration};
 use crate::claims::{Judgement, Status};
-use crate::engine::{Engine, Guarantee};
+use crate::engine::Guarantee;
 use crate::eval::Label;
 use crate::eval::replay::{self, Trace};
 use crate::model::{Model, WELL_DEFINED};
 use crate::spec::Spec;
 
 pub const SCHEMA_VERSION: u32 = 1;
-const STATERIGHT_VERSION: &str = "0.31.0";
 
 /// From the worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -271,12 +270,7 @@ impl Report {
             witness: first.map(|trace| Witness::of(model, trace)).unwrap_or_default(),
             backend: Backend {
                 engine: effort.engine.name().into(),
-                version: if effort.engine == Engine::Stateright {
-                    STATERIGHT_VERSION
-                } else {
-                    env!("CARGO_PKG_VERSION")
-                }
-                .into(),
+                version: effort.version.as_deref().unwrap_or(env!("CARGO_PKG_VERSION")).into(),
                 method: effort.method.map(str::to_owned),
                 solver: effort.solver.as_ref().map(|solver| solver.name.clone()),
                 solver_version: effort.solver.as_ref().map(|solver| solver.version.clone()),

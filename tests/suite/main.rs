@@ -12,4 +12,5 @@ mod quint;
 mod referee;
 mod solvers;
 mod support;
+mod tlc;
 mod verdicts;

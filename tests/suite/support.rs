@@ -28,11 +28,16 @@ pub fn has_solver(name: &str) -> bool {
     let found = FOUND.iter().any(|known| known == name);
     if !found {
         assert!(name == "cvc5" || std::env::var_os("SPECODELIC_REQUIRE_Z3").is_none(), "{name} is missing");
-        let test = std::thread::current().name().unwrap_or_default().to_owned();
-        // Written past the harness, which would hide it for a test that passes.
-        std::io::stderr().write_all(format!("left out, for want of {name}: part of {test}\n").as_bytes()).unwrap();
+        left_out::<()>(name);
     }
     found
+}
+
+pub fn left_out<T>(missing: &str) -> Option<T> {
+    let test = std::thread::current().name().unwrap_or_default().to_owned();
+    // Written past the harness, which would hide it for a test that passes.
+    std::io::stderr().write_all(format!("left out, for want of {missing}: part of {test}\n").as_bytes()).unwrap();
+    None
 }
 
 pub fn options(engine: Engine, invariant: &str) -> Options {
@@ -108,6 +113,7 @@ impl Project {
     pub fn command(&self, line: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_specodelic"));
         command.args(line.split_whitespace()).current_dir(self.0.path()).env("NO_COLOR", "1");
+        command.env_remove("TLA2TOOLS_JAR");
         command.env("SPECODELIC_CACHE", options(Engine::Auto, "").cache.unwrap());
         command
     }

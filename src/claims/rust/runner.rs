@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use super::{Answer, Failure, Job, Table};
 use crate::budget::{Budget, POLL};
-use crate::process::Leash;
+use crate::process::{self, Ended, Leash};
 
 pub const HARNESS: &str = include_str!("harness.rs.in");
 /// How long a fragment may take in one state, and how long the compiler may take.
@@ -52,27 +52,13 @@ fn compile(jobs: &[&Job], folder: &Path, budget: &Budget) -> Result<(), Failure>
 
     let rustc = which::which(std::env::var_os("RUSTC").unwrap_or("rustc".into()))
         .map_err(|e| Failure::Runner(e.to_string()))?;
-    let leash = Leash::new()?;
-    let mut command = leash.command(rustc.as_os_str());
     // Linking the standard library dynamically takes a fraction of the time.
-    command
-        .args("main.rs --edition 2021 --error-format short -C prefer-dynamic -C rpath -C codegen-units=1".split(' '));
-    let log = folder.join("log");
-    let mut child = command.current_dir(folder).stdin(Stdio::null()).stdout(std::fs::File::create(&log)?).spawn()?;
-    let patience = budget.within(Some(COMPILE_TIME));
-    let status = loop {
-        if let Some(status) = child.try_wait()? {
-            break status;
-        }
-        if let Err(stop) = patience.check() {
-            drop(leash);
-            return child.wait().map_err(Failure::from).and(Err(Failure::Stopped(stop)));
-        }
-        std::thread::sleep(Duration::from_millis(1));
-    };
-    let log = String::from_utf8_lossy(&std::fs::read(log)?).into_owned();
+    let arguments = "main.rs --edition 2021 --error-format short -C prefer-dynamic -C rpath -C codegen-units=1";
+    let Ended { success, output: log } =
+        process::run(&rustc, arguments.split(' '), folder, &budget.within(Some(COMPILE_TIME)))?
+            .map_err(Failure::Stopped)?;
     match log.lines().find_map(|line| line.split_once(".rs:")?.1.split_once(": error")) {
-        _ if status.success() => Ok(()),
+        _ if success => Ok(()),
         Some((_, message)) => Err(Failure::Compile(format!("error{message}"))),
         None => Err(Failure::Runner(format!("it failed: {}", log.trim()))),
     }

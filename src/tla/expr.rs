@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use ustr::Ustr;
 
-use super::Context;
+use super::Translation;
 use super::names::{Names, is_plain, string};
 use crate::budget::deeper;
 use crate::model::{Arm, Binder, DefId, Expr, Kind, LazySet, Level, Op, Slot, Type, Value, VarId};
 
 pub struct Printer<'a> {
-    context: &'a Context<'a>,
+    context: &'a Translation<'a>,
     def: DefId,
     /// Whether assignments give initial values.
     initial: bool,
@@ -57,8 +57,8 @@ fn constant(value: &Value) -> String {
 }
 
 impl<'a> Printer<'a> {
-    pub fn new(context: &'a Context, globals: &'a Names, def: DefId, initial: bool) -> Printer<'a> {
-        let mut names = globals.inner();
+    pub fn new(context: &'a Translation, def: DefId, initial: bool) -> Printer<'a> {
+        let mut names = context.names.inner();
         let locals = context.program.defs[def]
             .locals
             .iter()
@@ -72,17 +72,13 @@ impl<'a> Printer<'a> {
         let params = if def.arity == 0 { String::new() } else { format!("({})", self.locals[..def.arity].join(", ")) };
         let body = if def.body.level == Level::Action { self.action(&def.body) } else { self.value(&def.body) };
         let body = if body.contains('\n') { hanging(&format!("\n{body}"), 2) } else { format!(" {body}") };
-        format!("{}{params} =={body}", self.context.name(self.def, self.initial))
+        format!("{}{params} =={body}", self.context.name_as(self.def, self.initial))
     }
 
     fn action(&mut self, e: &Expr) -> String {
         let block = |head: String, body: String| format!("{head}{}", hanging(&format!("\n{body}"), 2));
         deeper(|| match &e.kind {
-            Kind::Op(Op::Eq | Op::Neq | Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Not | Op::In | Op::Contains, _) => {
-                self.value(e)
-            }
-            // TLC would take a disjunction for alternative steps, and evaluate all of them.
-            _ if e.level <= Level::State => format!("{} = TRUE", self.atom(e)),
+            _ if e.level <= Level::State => self.guard(e),
             Kind::Op(Op::All, conjuncts) => bullets("/\\", conjuncts.iter().map(|conjunct| self.action(conjunct))),
             Kind::Op(Op::Any, branches) => bullets("\\/", self.branches(e, branches.iter())),
             Kind::Op(Op::Ite, args) => {
@@ -96,7 +92,11 @@ impl<'a> Printer<'a> {
             }
             Kind::Match(subject, arms) => {
                 let bodies = self.branches(e, arms.iter().map(|arm| &arm.body));
-                self.cases(subject, arms, bodies.iter().map(|body| hanging(&format!("\n{body}"), 6)).collect(), "\n  ")
+                let bodies = bodies.iter().map(|body| hanging(&format!("\n{body}"), 6)).collect();
+                self.cases(e, subject, arms, bodies, "\n  ")
+            }
+            Kind::Let { slot, value, lazy: false, body } if value.partial => {
+                block(format!("\\E {} \\in {{{}}} :", self.locals[*slot].clone(), self.value(value)), self.action(body))
             }
             Kind::Let { slot, value, body, .. } => {
                 block(format!("LET {} == {} IN", self.locals[*slot].clone(), self.value(value)), self.action(body))
@@ -106,6 +106,37 @@ impl<'a> Printer<'a> {
             }
             _ => self.value(e),
         })
+    }
+
+    /// A part of an action. TLC would take a disjunction there for alternative steps, and evaluate all of them.
+    fn guard(&mut self, e: &Expr) -> String {
+        match &e.kind {
+            Kind::Op(Op::And, only) if only.len() == 1 => self.guard(&only[0]),
+            Kind::Op(Op::Eq | Op::Neq | Op::Lt | Op::Le | Op::Gt | Op::Ge | Op::Not | Op::In | Op::Contains, _) => {
+                self.value(e)
+            }
+            _ if e.level <= Level::State => format!("{} = TRUE", self.atom(e)),
+            _ => self.value(e),
+        }
+    }
+
+    /// `body`, which stands for `whole`, after `value` has been evaluated and given a name.
+    fn after(&mut self, name: &str, value: &Expr, whole: &Expr, body: &str) -> String {
+        match whole.level {
+            _ if !value.partial => format!("LET {name} == {} IN {body}", self.value(value)),
+            Level::Constant | Level::State => format!("QuintLet({}, LAMBDA {name} : {body})", self.value(value)),
+            Level::Action => format!("\\E {name} \\in {{{}}} : {body}", self.value(value)),
+            Level::Temporal => format!("LET {name} == {} IN {body}", self.value(value)),
+        }
+    }
+
+    fn call(&mut self, whole: &Expr, def: DefId, args: &[Expr]) -> String {
+        let name = self.context.name_as(def, self.initial);
+        let argument = |arg: &Expr| if arg.partial { self.names.fresh("argument") } else { self.value(arg) };
+        let texts: Vec<_> = args.iter().map(argument).collect();
+        let call = if args.is_empty() { name.into() } else { format!("{name}({})", texts.join(", ")) };
+        let first = args.iter().zip(&texts).filter(|(arg, _)| arg.partial);
+        first.rfold(call, |call, (arg, name)| self.after(name, arg, whole, &call))
     }
 
     /// Each branch keeps the variables that only the others assign.
@@ -122,7 +153,7 @@ impl<'a> Printer<'a> {
         branches.map(branch).collect()
     }
 
-    fn cases(&mut self, subject: &Expr, arms: &[Arm], bodies: Vec<String>, gap: &str) -> String {
+    fn cases(&mut self, whole: &Expr, subject: &Expr, arms: &[Arm], bodies: Vec<String>, gap: &str) -> String {
         let name = self.names.fresh("subject");
         let reachable = arms.iter().zip(bodies).take_while_inclusive(|(arm, _)| arm.tag.is_some());
         let mut cases = reachable.enumerate().map(|(index, (arm, body))| match arm.tag {
@@ -135,7 +166,7 @@ impl<'a> Printer<'a> {
             None => format!("{} -> ({body})", if index == 0 { "TRUE" } else { "OTHER" }),
         });
         let cases = cases.join(&format!("{gap}[] "));
-        format!("LET {name} == {} IN{gap}CASE {cases}", self.value(subject))
+        self.after(&name, subject, whole, &format!("{}CASE {cases}", gap.trim_start_matches(' ')))
     }
 
     /// An expression that can be an operand.
@@ -146,10 +177,10 @@ impl<'a> Printer<'a> {
             | Kind::Var(_)
             | Kind::Local(_)
             | Kind::Lazy(..)
-            | Kind::Call(..)
             | Kind::Record(_)
             | Kind::Field(..)
             | Kind::Item(..) => self.value(e),
+            Kind::Call(_, ref args) if args.iter().all(|arg| !arg.partial) => self.value(e),
             Kind::Variant(..)
             | Kind::Op(Set | List | Tuple | Get | Nth | Size | Length | Head | Tail | Append | Update | Div | Mod, _) => {
                 self.value(e)
@@ -167,9 +198,8 @@ impl<'a> Printer<'a> {
             Kind::Const(value) => constant(value),
             Kind::Var(var) => self.context.vars[*var].clone(),
             Kind::Local(slot) | Kind::Lazy(slot, _) => self.locals[*slot].clone(),
-            Kind::Call(def, args) if args.is_empty() => self.context.name(*def, self.initial).into(),
-            Kind::Call(def, args) => format!("{}({})", self.context.name(*def, self.initial), self.list(args)),
-            Kind::Op(op, args) => self.operator(*op, args),
+            Kind::Call(def, args) => self.call(e, *def, args),
+            Kind::Op(op, args) => self.operator(e, *op, args),
             Kind::Record(fields) => record(fields.iter().map(|(name, value)| (*name, self.value(value)))),
             Kind::Field(whole, name) => format!("{}{}", self.atom(whole), selector(name)),
             Kind::With(whole, name, value) => {
@@ -179,7 +209,11 @@ impl<'a> Printer<'a> {
             Kind::Variant(tag, payload) => record([(*tag, self.value(payload))]),
             Kind::Match(subject, arms) => {
                 let bodies = arms.iter().map(|arm| self.value(&arm.body)).collect();
-                self.cases(subject, arms, bodies, " ")
+                self.cases(e, subject, arms, bodies, " ")
+            }
+            Kind::Let { slot, value, lazy: false, body } => {
+                let body = self.value(body);
+                self.after(&self.locals[*slot].clone(), value, e, &body)
             }
             Kind::Let { slot, value, body, .. } => {
                 format!("LET {} == {} IN {}", self.locals[*slot].clone(), self.value(value), self.value(body))
@@ -199,36 +233,49 @@ impl<'a> Printer<'a> {
     }
 
     fn binder(&mut self, binder: Binder, args: &[Expr], item: Slot, acc: Slot, body: &Expr) -> String {
+        // TLC would stop at the first case that decides, and put off a filter or a function until it is used.
+        let eager = body.partial && body.level <= Level::State;
         let (x, acc, subject, body) =
             (self.locals[item].clone(), self.locals[acc].clone(), self.atom(&args[0]), self.atom(body));
         let second = args.get(1).map(|arg| self.value(arg)).unwrap_or_default();
-        let (empty, first, rest) = match binder {
-            Binder::Exists => return format!("\\E {x} \\in {subject} : {body}"),
-            Binder::Forall | Binder::Reps => return format!("\\A {x} \\in {subject} : {body}"),
-            Binder::Filter => return format!("{{{x} \\in {subject} : {body}}}"),
-            Binder::Map => return format!("{{({body}) : {x} \\in {subject}}}"),
-            Binder::MapBy => return format!("[{x} \\in {subject} |-> {body}]"),
-            Binder::SetBy => return format!("QuintSet({subject}, {second}, LET {x} == {subject}[{second}] IN {body})"),
-            Binder::Select => return format!("SelectSeq({subject}, LAMBDA {x} : {body})"),
-            Binder::Fold => ("{}", "CHOOSE q__e \\in @ : TRUE".to_owned(), format!("@ \\ {{{x}}}")),
-            Binder::Foldl => ("<<>>", "Head(@)".into(), "Tail(@)".into()),
-            Binder::Foldr => ("<<>>", "@[Len(@)]".into(), "SubSeq(@, 1, Len(@) - 1)".into()),
-        };
-        let (fold, left) = (self.names.fresh("fold"), self.names.fresh("left"));
-        let [first, rest] = [first, rest].map(|text| text.replace('@', &left));
-        format!(
-            "LET RECURSIVE {fold}(_, _) {fold}({left}, {acc}) == IF {left} = {empty} THEN {acc} \
-             ELSE (LET {x} == {first} IN {fold}({rest}, TLCEval({body}))) IN {fold}({subject}, {second})"
-        )
+        let (each, forced) = (format!("{{({body}) : {x} \\in {subject}}}"), if eager { "TLCEval" } else { "" });
+        let fold = |items: String| format!("QuintFold(LAMBDA {acc}, {x} : {body}, {second}, {items})");
+        match binder {
+            Binder::Exists if eager => format!("QuintSome({each})"),
+            Binder::Forall if eager => format!("QuintEvery({each})"),
+            Binder::Exists => format!("\\E {x} \\in {subject} : {body}"),
+            Binder::Forall | Binder::Reps => format!("\\A {x} \\in {subject} : {body}"),
+            Binder::Filter => format!("{forced}({{{x} \\in {subject} : {body}}})"),
+            Binder::Map => each,
+            Binder::MapBy => format!("{forced}([{x} \\in {subject} |-> {body}])"),
+            Binder::SetBy => format!("QuintSet({subject}, {second}, LET {x} == {subject}[{second}] IN {body})"),
+            Binder::Select => format!("SelectSeq({subject}, LAMBDA {x} : {body})"),
+            Binder::Fold => fold(format!("QuintSorted({subject})")),
+            Binder::Foldl => fold(subject),
+            Binder::Foldr => fold(format!("QuintReverse({subject})")),
+        }
     }
 
-    fn operator(&mut self, op: Op, args: &[Expr]) -> String {
+    fn operator(&mut self, whole: &Expr, op: Op, args: &[Expr]) -> String {
         use Op::*;
         let between = |this: &mut Self, sign: &str, none: &str| {
             if args.is_empty() { none.into() } else { args.iter().map(|arg| this.atom(arg)).join(sign) }
         };
         // `$1` and so on stand for the operands, and `$x` for a new bound name.
         let template = match op {
+            All | Any if whole.level == Level::Action => {
+                let sign = if op == All { " /\\ " } else { " \\/ " };
+                return args.iter().map(|arg| format!("({})", self.guard(arg))).join(sign);
+            }
+            Any if whole.partial && whole.level <= Level::State => {
+                return format!("QuintSome({{{}}})", self.list(args));
+            }
+            // The first test takes every way through the action, so that an error on any of them counts.
+            Enabled if whole.partial => {
+                let action = self.guard(&args[0]);
+                return format!("(ENABLED (({action}) /\\ FALSE)) \\/ (ENABLED ({action}))");
+            }
+            Enabled => return format!("ENABLED ({})", self.guard(&args[0])),
             And | All => return between(self, " /\\ ", "TRUE"),
             Or | Any => return between(self, " \\/ ", "FALSE"),
             Tuples if args.len() > 1 => return between(self, " \\X ", ""),
@@ -268,13 +315,13 @@ impl<'a> Printer<'a> {
             Intersect => "$1 \\cap $2",
             Exclude => "$1 \\ $2",
             Size => "Cardinality($1)",
-            IsFinite => "IsFiniteSet($1)",
+            IsFinite => "QuintLet($1, LAMBDA $x : TRUE)",
             Flatten => "UNION $1",
             Powerset => "SUBSET $1",
             AllLists => "Seq($1)",
-            AllListsUpTo => "{<<>>} \\cup UNION {[1..$x -> $1] : $x \\in 1..$2}",
+            AllListsUpTo => "QuintLists($1, $2)",
             GetOnlyElement => "QuintOnly($1)",
-            ChooseSome => "CHOOSE $x \\in $1 : TRUE",
+            ChooseSome => "Head(QuintSorted($1))",
             Get => "$1[$2]",
             Update => "QuintSet($1, $2, $3)",
             Put => "$2 :> $3 @@ $1",
@@ -299,7 +346,6 @@ impl<'a> Printer<'a> {
             Eventually => "<>$1",
             Next => "$1'",
             LeadsTo => "$1 ~> $2",
-            Enabled => "ENABLED $1",
             OrKeep => "[$1]_($2)",
             MustChange => "<<$1>>_($2)",
             WeakFair => "WF_<<$2>>($1)",

@@ -63,3 +63,15 @@ pub fn string(text: &str) -> String {
     };
     format!("\"{}\"", text.chars().map(spell).collect::<String>())
 }
+
+/// The text that [`string`] wrote so.
+pub fn unstring(literal: &str) -> Option<String> {
+    let mut pieces = literal.get(1..literal.len() - 1)?.split("\\\\u{");
+    let mut text = pieces.next()?.replace("\\\"", "\"");
+    for piece in pieces {
+        let (code, rest) = piece.split_once('}')?;
+        text.push(char::from_u32(u32::from_str_radix(code, 16).ok()?)?);
+        text += &rest.replace("\\\"", "\"");
+    }
+    Some(text)
+}
