@@ -29,6 +29,7 @@ pub mod report;
 pub mod solver;
 pub mod source;
 pub mod spec;
+pub mod temporal;
 pub mod testing;
 pub mod tla;
 

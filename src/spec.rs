@@ -13,7 +13,6 @@ pub enum Check {
     State,
     /// By an engine, once the fragment has been turned into a table over the named states.
     Rust(String),
-    Temporal(DefId),
     Citation(Vec<citation::Term>),
     Kernel(kernel::Formula),
 }
@@ -27,7 +26,7 @@ impl Check {
     /// The name in reports.
     pub fn evaluator(&self) -> &'static str {
         match self {
-            Check::State | Check::Temporal(_) => "quint",
+            Check::State => "quint",
             Check::Rust(_) => "rust",
             Check::Citation(_) => "citation",
             Check::Kernel(_) => "kernel",

@@ -1,14 +1,14 @@
-//! One spec's claims about states: runs the engine, and replays what it finds.
+//! One spec's claims about its model: runs the engine, and replays what it finds.
 
 use rustc_hash::FxHashMap;
 
-use super::Options;
 use super::fragments::Doubt;
+use super::{Options, temporal};
 use crate::budget::Undecided;
 use crate::claims::{Judgement, Status};
-use crate::engine::{Effort, Engine, Finding, Guarantee, Search, Task};
+use crate::engine::{Effort, Engine, Finding, Guarantee, Limits, Search, Task};
 use crate::eval::replay::{self, Mismatch, Trace};
-use crate::model::{Claim, DefId, Expr, Kind, Model, Op, Property};
+use crate::model::{At, Claim, ClaimId, DefId, Model, Property};
 use crate::report::Coverage;
 use crate::report::terminal::counted;
 use crate::solver::Solvers;
@@ -21,31 +21,40 @@ pub struct Exploration {
     /// How the last search ended.
     pub coverage: Coverage,
     pub effort: Effort,
-    /// The counterexamples, shortest first.
+    /// The counterexamples: those to claims about states, shortest first, and then those to temporal ones.
     pub traces: Vec<Trace>,
     /// For each of the spec's observations, a shortest run that reaches it or how the search for one ended.
-    pub observations: Vec<Result<Trace, Coverage>>,
+    pub observations: Vec<Ended>,
     judgements: FxHashMap<String, Judgement>,
 }
 
 /// A replayed counterexample, or how far the search got without finding one.
-fn search(engine: Engine, task: &Task) -> (Result<Trace, Coverage>, Effort) {
+pub type Ended = Result<Trace, Coverage>;
+
+/// Of a search that found nothing.
+pub(super) fn coverage(finding: Finding) -> Coverage {
+    match finding {
+        Finding::Holds(guarantee) => Coverage::Complete(guarantee),
+        Finding::Cut(reason) => Coverage::Cut(reason),
+        Finding::Unknown(reason) => Coverage::Partial(reason),
+        Finding::Violation(..) | Finding::Lasso(_) => Coverage::Partial(format!("what was found {NO_REPLAY}")),
+    }
+}
+
+pub(super) fn not_replayed(claim: &Claim, mismatch: Mismatch) -> Coverage {
+    match mismatch {
+        Mismatch::Stopped(stop) => Coverage::Cut(stop.to_string()),
+        // The evaluator cannot go through as many choices as a solver, which is no fault of either.
+        Mismatch::Refused(why) if matches!(claim.property, Property::Temporal(_)) => Coverage::Partial(why),
+        _ => Coverage::Partial(format!("a counterexample to `{}` {NO_REPLAY}: {mismatch}", claim.id)),
+    }
+}
+
+pub fn search(engine: Engine, task: &Task) -> (Ended, Effort) {
     let Search { finding, effort } = engine.search(task);
-    let ended = match finding {
-        Finding::Violation(claim, path) => {
-            replay::replay(task.model, claim, &path, task.budget).map_err(|mismatch| match mismatch {
-                Mismatch::Stopped(stop) => Coverage::Cut(stop.to_string()),
-                _ => Coverage::Partial(format!(
-                    "a counterexample to `{}` {NO_REPLAY}: {mismatch}",
-                    task.model.claims[claim].id
-                )),
-            })
-        }
-        Finding::Holds(guarantee) => Err(Coverage::Complete(guarantee)),
-        Finding::Cut(reason) => Err(Coverage::Cut(reason)),
-        Finding::Unknown(reason) => Err(Coverage::Partial(reason)),
-    };
-    (ended, effort)
+    let Finding::Violation(claim, path) = finding else { return (Err(coverage(finding)), effort) };
+    let replayed = replay::replay(task.model, claim, &path, task.budget);
+    (replayed.map_err(|mismatch| not_replayed(&task.model.claims[claim], mismatch)), effort)
 }
 
 pub fn explore(spec: &Spec, options: &Options, solvers: &Solvers, pool: &rayon::ThreadPool) -> Exploration {
@@ -63,30 +72,46 @@ pub fn explore(spec: &Spec, options: &Options, solvers: &Solvers, pool: &rayon::
 
     // A Markdown spec is explored even without claims, since the format reports its states and its budgets.
     let wanted = spec.diagram.is_some() || spec.required.iter().any(|claim| matches!(claim.check, Check::State));
-    let mut goals: Vec<_> = (0..model.claims.len()).filter(|_| wanted).collect();
-    while !goals.is_empty() {
-        let ended;
-        (ended, all.effort) = search(options.engine, &Task { goals: &goals, ..task });
+    let (mut of_states, mut of_runs) = (Vec::new(), Vec::new());
+    for (goal, claim) in model.claims.iter().enumerate().filter(|_| wanted) {
+        if let Property::Temporal(def) = claim.property { of_runs.push((goal, def)) } else { of_states.push(goal) }
+    }
+    // If only `well_defined` is about states, it must not keep a short lasso waiting while it searches a vast model.
+    let runs_first = of_states.len() == 1 && !options.all_claims;
+    if !runs_first {
+        all.search_states(options, &task, of_states.clone());
+    }
+    let mut of_all_runs = Coverage::Complete(Guarantee::Exhaustive);
+    for (goal, def) in of_runs {
+        if !all.traces.is_empty() && !options.all_claims || all.effort.failure.is_some() {
+            break;
+        }
+        let (ended, effort) = temporal::search(options.engine, &task, goal, def);
+        if ended.is_ok() && all.traces.is_empty() || effort.failure.is_some() {
+            all.effort = effort;
+        }
         match ended {
-            Ok(trace) => {
-                goals.retain(|&goal| options.all_claims && goal != trace.claim);
-                all.coverage = Coverage::Partial(format!(
-                    "the search stopped at the violation of `{}`",
-                    model.claims[trace.claim].id
-                ));
-                all.judgements
-                    .insert(model.claims[trace.claim].id.clone(), Judgement::refuted(refutation(model, &trace)));
-                all.traces.push(trace);
-            }
+            Ok(trace) => all.refute(model, trace),
             Err(coverage) => {
-                let verified = goals.drain(..).filter(|_| matches!(coverage, Coverage::Complete(_)));
-                verified.for_each(|goal| {
-                    _ = all.judgements.entry(model.claims[goal].id.clone()).or_insert(Judgement::VERIFIED)
-                });
-                all.coverage = coverage;
+                let judgement = coverage.reason().map_or(Judgement::VERIFIED, Judgement::unknown);
+                all.judgements.insert(model.claims[goal].id.clone(), judgement);
+                of_all_runs = of_all_runs.and(coverage);
             }
         }
     }
+    match all.traces.first().map(|trace| trace.steps.len()) {
+        _ if !runs_first || all.effort.failure.is_some() => {}
+        None => all.search_states(options, &task, of_states),
+        // A run may be stuck only because a step fails, and then that is what to mend.
+        Some(length) => {
+            let limits = Limits { max_steps: Some(length.min(task.limits.horizon())), ..task.limits };
+            if let (Ok(trace), _) = search(options.engine, &Task { goals: &of_states, limits, ..task }) {
+                all.refute(model, trace);
+                all.traces.reverse();
+            }
+        }
+    }
+    all.coverage = all.coverage.and(of_all_runs);
     for (id, def) in &spec.observations {
         let (ended, effort) =
             search(options.engine, &Task { model: &avoiding(model, id, *def), goals: &[0], inductive: None, ..task });
@@ -104,12 +129,19 @@ pub fn explore(spec: &Spec, options: &Options, solvers: &Solvers, pool: &rayon::
 /// The model with the one claim that a predicate is never true.
 fn avoiding(model: &Model, id: &str, predicate: DefId) -> Model {
     let (mut model, span) = (model.clone(), model.program.defs[predicate].span);
-    let holds = Expr::new(Kind::Call(predicate, [].into()), span, &model.program.defs);
-    let property = Property::Invariant(model.program.define(id, Expr::op(Op::Not, [holds], span)));
+    let never = At(span).not(At(span).call(&model.program, predicate));
+    let property = Property::Invariant(model.program.define(id, never));
     Model { claims: vec![Claim { id: id.to_owned(), property, span }], ..model }
 }
 
 fn refutation(model: &Model, trace: &Trace) -> String {
+    if let Some(start) = trace.loop_start {
+        let when = if start == 0 { "from the start".into() } else { format!("after {}", counted(start, "step")) };
+        return match trace.steps[start..].iter().all(|step| step.state == trace.steps[start].state) {
+            true => format!("false on a run that stays as it is {when}"),
+            false => format!("false on a run that repeats {} {when}", counted(trace.steps.len() - 1 - start, "step")),
+        };
+    }
     let state = model
         .control
         .zip(trace.steps.last())
@@ -131,6 +163,33 @@ fn refutation(model: &Model, trace: &Trace) -> String {
 }
 
 impl Exploration {
+    fn search_states(&mut self, options: &Options, task: &Task, mut goals: Vec<ClaimId>) {
+        while !goals.is_empty() {
+            let ended;
+            (ended, self.effort) = search(options.engine, &Task { goals: &goals, ..*task });
+            match ended {
+                Ok(trace) => {
+                    goals.retain(|&goal| options.all_claims && goal != trace.claim);
+                    self.refute(task.model, trace);
+                }
+                Err(coverage) => {
+                    let judgement = coverage.reason().map_or(Judgement::VERIFIED, Judgement::unknown);
+                    for goal in goals.drain(..) {
+                        self.judgements.entry(task.model.claims[goal].id.clone()).or_insert(judgement.clone());
+                    }
+                    self.coverage = coverage;
+                }
+            }
+        }
+    }
+
+    fn refute(&mut self, model: &Model, trace: Trace) {
+        let id = &model.claims[trace.claim].id;
+        self.coverage = Coverage::Partial(format!("the search stopped at the violation of `{id}`"));
+        self.judgements.insert(id.clone(), Judgement::refuted(refutation(model, &trace)));
+        self.traces.push(trace);
+    }
+
     /// Of a claim of the model.
     pub fn judgement(&self, id: &str) -> Judgement {
         self.judgements

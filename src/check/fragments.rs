@@ -8,7 +8,7 @@ use crate::budget::Undecided;
 use crate::claims::rust::{self, Answer, Failure, Job, Table};
 use crate::error::Error;
 use crate::lang::InputSet;
-use crate::model::{Claim, Expr, Kind, Op, Property, Value};
+use crate::model::{At, Claim, Op, Property, Value};
 use crate::spec::{Check, Spec};
 
 /// What the search cannot know about a Rust claim.
@@ -71,13 +71,14 @@ fn add_claim(spec: &mut Spec, index: usize, table: Table) -> Result<Doubt, Error
     let with = |wanted: &'static [Answer]| {
         states.iter().zip(&answers).filter(|(_, answer)| wanted.contains(answer)).map(|(state, _)| *state)
     };
-    let failing = Expr::constant(Value::set(with(&[Answer::False, Answer::Panic]).map(Value::str).collect()), span);
-    let state = Expr::new(Kind::Var(model.control.unwrap_or_default()), span, &[]);
-    let def = model.program.define(&id, Expr::op(Op::Not, [Expr::op(Op::In, [state, failing], span)], span));
+    let at = At(span);
+    let failing = at.constant(Value::set(with(&[Answer::False, Answer::Panic]).map(Value::str).collect()));
+    let state = at.var(model.control.unwrap_or_default());
+    let def = model.program.define(&id, at.not(at.op(Op::In, [state, failing])));
     let position = |id: &str| spec.required.iter().position(|claim| claim.id == id).unwrap_or(usize::MAX);
-    let at =
+    let place =
         model.claims.partition_point(|claim| claim.property != Property::WellDefined && position(&claim.id) < index);
-    model.claims.insert(at, Claim { id: id.clone(), property: Property::Invariant(def), span });
+    model.claims.insert(place, Claim { id: id.clone(), property: Property::Invariant(def), span });
     let gap = with(&[Answer::None])
         .next()
         .map(|state| Undecided::Unknown(format!("the fragment loops or aborts in `{state}`")));

@@ -2,6 +2,7 @@
 
 pub mod explore;
 mod fragments;
+mod temporal;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -80,6 +81,8 @@ impl Options {
         Task {
             model: &spec.model,
             goals,
+            cycles: None,
+            finite: false,
             limits: *limits,
             budget,
             solvers,
@@ -117,7 +120,6 @@ pub fn check(paths: &[PathBuf], options: &Options) -> Result<Run, Error> {
         let mut coverage = exploration.coverage.clone();
         let judge = |claim: &crate::spec::Required| match &claim.check {
             Check::State | Check::Rust(_) => exploration.judgement(&claim.id),
-            Check::Temporal(_) => Judgement::unknown("temporal claims cannot be checked"),
             Check::Citation(_) => citations.next().unwrap_or_else(|| Judgement::unknown("it was not evaluated")),
             Check::Kernel(formula) => kernel[formula].clone().unwrap_or_else(|why| {
                 if let Undecided::Stopped(stop) = why {
@@ -183,7 +185,7 @@ fn citations(specs: &[Spec], explorations: &[Exploration]) -> Vec<Judgement> {
             match &claim.check {
                 Check::Citation(terms) => citations.push((name, &terms[..])),
                 Check::State | Check::Rust(_) => drop(statuses.insert(name, exploration.judgement(&claim.id).status)),
-                Check::Temporal(_) | Check::Kernel(_) => {}
+                Check::Kernel(_) => {}
             }
         }
     }

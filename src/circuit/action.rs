@@ -88,6 +88,11 @@ impl<'p> Flattener<'_, 'p> {
                 leaves.push(Leaf { updates: vec![(*var, self.value(value)?)], ..Leaf::when(Bit::TRUE) })
             }
             Kind::Op(Op::All, conjuncts) => leaves = self.conjunction(conjuncts, splitting)?,
+            Kind::Op(Op::Observe, parts) => {
+                for leaf in self.act(&parts[0], splitting)? {
+                    leaves.extend(self.observe(&leaf, &parts[1], splitting)?);
+                }
+            }
             Kind::Op(Op::Any, branches) => {
                 for (index, branch) in branches.iter().enumerate() {
                     leaves.extend(self.after(Leaf::deciding(Bit::TRUE, Decision::Branch(index)), branch, splitting)?);
@@ -125,6 +130,22 @@ impl<'p> Flattener<'_, 'p> {
             _ => return self.symbols.unsupported("a run or temporal formula as a step"),
         }
         Ok(leaves)
+    }
+
+    /// `first`, followed by an action that sees its updates. A solver gets that action's choices as inputs.
+    fn observe(&mut self, first: &Leaf, then: &'p Expr, splitting: Splitting) -> Result<Vec<Leaf>> {
+        let mut rest = Vec::new();
+        if first.guard != Bit::FALSE {
+            let mut next = self.state.to_vec();
+            next.resize(self.symbols.program.vars.len(), Sym::UNDEFINED);
+            first.updates.iter().for_each(|&(var, value)| next[var] = value);
+            let outer = std::mem::replace(&mut self.next, next);
+            rest =
+                self.act(then, Splitting { room: if splitting.inputs { 1 } else { splitting.room }, ..splitting })?;
+            self.next = outer;
+        }
+        rest.extend(rest.is_empty().then(|| Leaf::when(Bit::FALSE)));
+        self.sequence(first, &rest)
     }
 
     fn conjunction(&mut self, conjuncts: &'p [Expr], splitting: Splitting) -> Result<Vec<Leaf>> {

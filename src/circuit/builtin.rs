@@ -25,6 +25,10 @@ impl<'p> Flattener<'_, 'p> {
                 let (a, b) = (self.guarded(c, &args[1])?, self.guarded(!c, &args[2])?);
                 return self.symbols.merge(c, a, b);
             }
+            Op::Primed => return self.primed(&args[0]),
+            Op::Holds => {
+                self.apart(|this| this.truth(&args[0])).map(|(bit, error)| self.symbols.graph.and(bit, !error))?
+            }
             Op::Enabled => self.enabled(&args[0])?,
             _ => {
                 let stored = |index| match op {

@@ -16,6 +16,8 @@ pub struct Flattener<'s, 'p> {
     pub symbols: &'s mut Symbols<'p>,
     /// The current state; empty before the initial one.
     pub(super) state: &'s [Sym],
+    /// What [`crate::model::Op::Primed`] reads.
+    pub next: Vec<Sym>,
     /// The locals of the definition being flattened.
     pub(super) frame: Vec<Option<Outcome>>,
     /// When the expression being flattened has met an error so far.
@@ -25,7 +27,14 @@ pub struct Flattener<'s, 'p> {
 
 impl<'s, 'p> Flattener<'s, 'p> {
     pub fn new(symbols: &'s mut Symbols<'p>, state: &'s [Sym]) -> Flattener<'s, 'p> {
-        Flattener { symbols, state, frame: Vec::new(), error: Bit::FALSE, calls: FxHashMap::default() }
+        Flattener {
+            symbols,
+            state,
+            next: Vec::new(),
+            frame: Vec::new(),
+            error: Bit::FALSE,
+            calls: FxHashMap::default(),
+        }
     }
 
     /// The value of a definition without parameters.
@@ -86,11 +95,19 @@ impl<'s, 'p> Flattener<'s, 'p> {
         let key = (def, args);
         let (value, error) = match self.calls.get(&key) {
             Some(&known) => known,
+            None if self.symbols.program.defs[def].body.primed => return self.in_frame(def, &key.1, Self::eval),
             None => {
                 let outcome = self.apart(|this| this.in_frame(def, &key.1, Self::eval))?;
                 *self.calls.entry(key).or_insert(outcome)
             }
         };
+        self.fail(error);
+        Ok(value)
+    }
+
+    pub(super) fn primed(&mut self, e: &'p Expr) -> Result<Sym> {
+        let mut later = Flattener { frame: self.frame.clone(), ..Flattener::new(self.symbols, &self.next) };
+        let (value, error) = later.apart(|later| later.value(e))?;
         self.fail(error);
         Ok(value)
     }

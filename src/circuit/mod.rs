@@ -113,6 +113,9 @@ impl<'p> Circuit<'p> {
     ) -> Result<Circuit<'p>> {
         let mut rounds = NAMING_ROUNDS;
         loop {
+            for (copy, var) in model.program.vars.iter().enumerate() {
+                var.copy_of.inspect(|&original| layouts[copy] = layouts[original].clone());
+            }
             let storage = Storage::new(&mut symbols, &layouts)?;
             let leaves = Flattener::new(&mut symbols, &storage.state).leaves(model.step, splitting)?;
             let mut changed = false;
@@ -159,6 +162,7 @@ pub fn violations(
     let violation = |&goal: &ClaimId| match model.claims[goal].property {
         Property::Invariant(def) => flattener.violation(def),
         Property::WellDefined => Ok(Bit::FALSE),
+        Property::Temporal(_) => flattener.symbols.unsupported("a temporal claim as an invariant"),
         Property::NoDeadlock => {
             let ways = |leaves: &[Leaf]| leaves.iter().flat_map(|leaf| [leaf.guard, leaf.error]).collect::<Vec<_>>();
             let ways = match exhaustive {

@@ -102,6 +102,9 @@ pub struct What {
     /// Several invariants to check
     #[arg(long, num_args = 1.., value_name = "EXPR")]
     invariants: Vec<String>,
+    /// Temporal formulas to check: names with commas between them, or an expression
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    temporal: Vec<String>,
     /// Give a constant its value
     #[arg(long = "const", value_name = "NAME=EXPR")]
     constants: Vec<String>,
@@ -239,6 +242,9 @@ pub struct Referee {
     /// The seed of the first generated spec; each next one has the next
     #[arg(long, default_value = "0", value_parser = seed, requires = "random")]
     pub seed: u64,
+    /// Generate only specs with temporal claims
+    #[arg(long, requires = "random")]
+    pub only_temporal: bool,
     /// Where a generated spec with a disagreement is written, shrunk
     #[arg(long, default_value = "specodelic", value_name = "DIR")]
     pub out_dir: PathBuf,
@@ -257,6 +263,7 @@ impl What {
             init: self.init.clone(),
             step: self.step.clone(),
             invariants: [&self.invariant[..], &self.invariants].concat(),
+            temporal: self.temporal.clone(),
             constants: self.constants.clone(),
             deadlock: self.deadlock,
             inductive: self.inductive_invariant.clone(),
@@ -265,11 +272,12 @@ impl What {
 
     /// The flags that say the same to another process.
     pub fn flags(&self) -> Vec<String> {
-        let Selection { main, init, step, invariants, constants, deadlock, inductive } = self.selection();
+        let Selection { main, init, step, invariants, temporal, constants, deadlock, inductive } = self.selection();
         let single = [("main", main), ("init", init), ("step", step), ("inductive-invariant", inductive)];
         let repeated = invariants
             .into_iter()
             .map(|text| ("invariant", Some(text)))
+            .chain(temporal.into_iter().map(|text| ("temporal", Some(text))))
             .chain(constants.into_iter().map(|text| ("const", Some(text))));
         flags(single.into_iter().chain(repeated)).chain(deadlock.then(|| "--deadlock".into())).collect()
     }

@@ -22,10 +22,15 @@ pub fn run(mut args: Referee, json: bool) -> Status {
     let solvers = args.solvers.names();
     let (totals, data, text) = match args.random {
         Some(count) => {
-            let Hunt { totals, mix, catches } = hunt(args.seed..args.seed.saturating_add(count), &solvers, &options)?;
+            let Hunt { totals, mix, catches } =
+                hunt(args.seed..args.seed.saturating_add(count), args.only_temporal, &solvers, &options)?;
             let mut text = format!(
-                "several states: {}, violated after a step: {}, run-time errors: {}, with a verified claim: {}\n",
-                mix.several_states, mix.violated_after_a_step, mix.run_time_errors, mix.with_a_verified_claim
+                "several states: {}, violated after a step: {}, lassos: {}, run-time errors: {}, with a verified claim: {}\n",
+                mix.several_states,
+                mix.violated_after_a_step,
+                mix.lassos,
+                mix.run_time_errors,
+                mix.with_a_verified_claim
             );
             for catch in &catches {
                 let path = args.out_dir.join(format!("disagreement-{}.{}", catch.seed, catch.extension));

@@ -66,6 +66,7 @@ pub fn examine(
         match model.claims[goal].property {
             Property::Invariant(def) if !evaluator.holds(def).map_err(halted)? => return Ok(Some(goal)),
             Property::NoDeadlock => steps = true,
+            Property::Temporal(_) => return Err(Undecided::Unknown("a temporal claim is no invariant".into())),
             _ => {}
         }
     }
@@ -81,7 +82,7 @@ pub fn examine(
     };
     let walked = evaluator.successors(model.step, each).map_err(halted)?;
     Ok(goals.iter().copied().find(|&goal| match model.claims[goal].property {
-        Property::Invariant(_) => false,
+        Property::Invariant(_) | Property::Temporal(_) => false,
         Property::NoDeadlock => !walked.enabled && walked.error.is_none(),
         Property::WellDefined => reach == Reach::Steps && walked.error.is_some(),
     }))

@@ -20,6 +20,7 @@ use crate::error::Error;
 use crate::eval::replay::Path;
 use crate::model::{ClaimId, DefId, Model, Property, State};
 use crate::solver::{Identity, Solvers};
+use crate::temporal::product::Cycles;
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, clap::ValueEnum)]
 pub enum Engine {
@@ -124,6 +125,10 @@ pub struct Task<'a> {
     pub model: &'a Model,
     /// In ascending order.
     pub goals: &'a [ClaimId],
+    /// If set, there are no goals, and what is looked for is a run into one of these. Only `bfs` and `smt` take it.
+    pub cycles: Option<&'a Cycles>,
+    /// Whether a proof also has to show that there are only finitely many states.
+    pub finite: bool,
     pub limits: Limits,
     pub budget: &'a Budget,
     pub solvers: &'a Solvers,
@@ -162,15 +167,25 @@ pub enum Guarantee {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Finding {
     Violation(ClaimId, Path),
+    Lasso(Lasso),
     Holds(Guarantee),
     /// A budget ran out.
     Cut(String),
     Unknown(String),
 }
 
+/// A path whose last state is also the one at `start`.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Lasso {
+    pub path: Path,
+    pub start: usize,
+    /// Whether a shorter stem was not ruled out.
+    pub maybe_shorter: bool,
+}
+
 impl Finding {
     fn is_conclusive(&self) -> bool {
-        matches!(self, Finding::Violation(..) | Finding::Holds(_))
+        matches!(self, Finding::Violation(..) | Finding::Lasso(_) | Finding::Holds(_))
     }
 
     fn no_initial_state() -> Finding {

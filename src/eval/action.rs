@@ -171,7 +171,9 @@ impl<'p> Evaluator<'p> {
             return if self.truth(e)? { self.resume(rest, walk) } else { GO_ON };
         }
         match &e.kind {
-            Kind::Op(Op::All, conjuncts) => self.resume(Some(&Rest { conjuncts, scope, outer: rest }), walk),
+            Kind::Op(Op::All | Op::Observe, conjuncts) => {
+                self.resume(Some(&Rest { conjuncts, scope, outer: rest }), walk)
+            }
             Kind::Op(Op::Any, branches) => self.branch(branches, scope, rest, walk),
             Kind::Pick { slot, set, body } => self.pick(*slot, set, body, scope, rest, walk),
             Kind::Assign(var, value) => {

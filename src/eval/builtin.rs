@@ -70,6 +70,8 @@ impl<'p> Evaluator<'p> {
             Op::Assert if self.truth(&args[0])? => Value::Bool(true),
             Op::Assert => return error(span, "the assertion failed"),
             Op::Debug => self.debug(args)?,
+            Op::Primed => self.primed(&args[0])?,
+            Op::Holds => Value::Bool(self.truth(&args[0]).or_else(super::false_if_error)?),
             Op::Enabled => Value::Bool(self.enabled(&args[0])?),
 
             Op::Set if args.len() == 1 => Value::Set(Arc::new([self.value(&args[0])?])),

@@ -45,6 +45,10 @@ fn refuse<T>(span: Span, why: impl Into<String>) -> Result<T> {
     Err(Box::new(Halt::Refused(span, why.into())))
 }
 
+fn false_if_error(halt: Box<Halt>) -> Result<bool> {
+    if matches!(*halt, Halt::Error(..)) { Ok(false) } else { Err(halt) }
+}
+
 /// The type checker rules this out; it is a refusal and not a panic so that a fault there cannot crash a run.
 #[cold]
 fn ill_typed<T>(span: Span) -> Result<T> {
@@ -109,10 +113,28 @@ impl<'p> Evaluator<'p> {
 
     /// Whether an invariant holds in the current state; a run-time error means that it does not.
     pub fn holds(&mut self, invariant: DefId) -> Result<bool> {
-        match self.call(invariant, &[]) {
-            Err(halt) if matches!(*halt, Halt::Error(..)) => Ok(false),
-            other => Ok(matches!(other?, Value::Bool(true))),
+        self.call(invariant, &[]).map(|value| matches!(value, Value::Bool(true))).or_else(false_if_error)
+    }
+
+    /// As [`Evaluator::holds`], of the step from the current state to `next`.
+    pub fn holds_until(&mut self, predicate: DefId, next: &[Value]) -> Result<bool> {
+        self.next.iter_mut().zip(next).for_each(|(var, value)| *var = Some(value.clone()));
+        let holds = self.holds(predicate);
+        self.next.fill(None);
+        holds
+    }
+
+    fn primed(&mut self, e: &'p Expr) -> Result<Value> {
+        if let Kind::Var(var) = e.kind {
+            return self.next[var].clone().map_or_else(|| self.value(e), Ok);
         }
+        let next = self.next.iter().zip(&self.state).map(|(new, old)| new.as_ref().or(old.as_ref()).cloned()).collect();
+        let state = std::mem::replace(&mut self.state, next);
+        self.forget_state();
+        let value = self.value(e);
+        self.state = state;
+        self.forget_state();
+        value
     }
 
     /// Calls and loop rounds so far: a measure of effort that is the same in every run.
@@ -178,7 +200,7 @@ impl<'p> Evaluator<'p> {
         }
         let body = &self.program.defs[def].body;
         let mut value = self.in_frame(def, args, |this| this.eval(body))?;
-        if args.is_empty() && body.level <= Level::State {
+        if args.is_empty() && body.level <= Level::State && !body.primed {
             if body.level == Level::State {
                 self.volatile.push(def);
             } else if sets::is_small(&value) {

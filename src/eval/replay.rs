@@ -20,7 +20,7 @@ pub struct Step {
     pub state: State,
 }
 
-/// An execution whose last state is known to violate a claim.
+/// An execution that is known to violate a claim.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Trace {
     pub claim: ClaimId,
@@ -29,6 +29,10 @@ pub struct Trace {
     pub error: Option<Halt>,
     /// The step that meets the error, for `well_defined`.
     pub failing: Option<Label>,
+    /// For an infinite run, the position of the state that the last step leads back to.
+    pub loop_start: Option<usize>,
+    /// Whether a shorter one, or one with a shorter stem, was not ruled out.
+    pub maybe_shorter: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
@@ -37,29 +41,26 @@ pub enum Mismatch {
     Step(usize),
     #[error("its last state does not violate the claim")]
     Claim,
+    #[error("the run does not violate the claim")]
+    Run,
     #[error("{0}")]
     Refused(String),
     #[error("{0}")]
     Stopped(Stop),
 }
 
-struct Replay<'m> {
+pub struct Replay<'m> {
     model: &'m Model,
     evaluator: Evaluator<'m>,
-    steps: Vec<Step>,
+    pub steps: Vec<Step>,
 }
 
 pub fn replay(model: &Model, claim: ClaimId, path: &Path, budget: &Budget) -> Result<Trace, Mismatch> {
-    let mut replay = Replay { model, evaluator: Evaluator::new(&model.program, budget), steps: Vec::new() };
+    let mut replay = Replay::new(model, budget);
     let property = model.claims[claim].property;
     let mut failing_choices = None;
     match path {
-        Path::States(states) => {
-            for state in states {
-                let choices = replay.choices_to(state)?;
-                replay.take(&choices)?;
-            }
-        }
+        Path::States(states) => states.iter().try_for_each(|state| replay.reach(state))?,
         Path::Choices(steps) => {
             let mut steps = steps.iter();
             if property == Property::WellDefined {
@@ -70,6 +71,7 @@ pub fn replay(model: &Model, claim: ClaimId, path: &Path, budget: &Budget) -> Re
     }
     let (error, failing) = match property {
         Property::Invariant(_) | Property::NoDeadlock if replay.steps.is_empty() => return Err(Mismatch::Claim),
+        Property::Temporal(_) => return Err(Mismatch::Claim),
         Property::Invariant(def) => match replay.evaluator.evaluate(def) {
             Ok(Value::Bool(false)) => (None, None),
             Ok(_) => return Err(Mismatch::Claim),
@@ -89,15 +91,33 @@ pub fn replay(model: &Model, claim: ClaimId, path: &Path, budget: &Budget) -> Re
             (Some(replay.expect_error(*halt)?), Some(label))
         }
     };
-    Ok(Trace { claim, steps: replay.steps, error, failing })
+    Ok(Trace { claim, steps: replay.steps, error, failing, loop_start: None, maybe_shorter: false })
 }
 
-impl Replay<'_> {
+/// The name of a step that no action makes, and that changes nothing.
+pub const STUTTER: &str = "(stutter)";
+
+impl<'m> Replay<'m> {
+    pub fn new(model: &'m Model, budget: &Budget) -> Replay<'m> {
+        Replay { model, evaluator: Evaluator::new(&model.program, budget), steps: Vec::new() }
+    }
+
+    pub fn stutter(&mut self) {
+        let label = Label { action: STUTTER.into(), inputs: Vec::new() };
+        self.steps.extend(self.steps.last().map(|last| Step { label, state: last.state.clone() }));
+    }
+
+    /// Whether a predicate holds of a step, which need not be one of those taken.
+    pub fn holds(&mut self, predicate: DefId, from: &[Value], to: &[Value]) -> Result<bool, Mismatch> {
+        self.evaluator.enter(from.iter().cloned());
+        self.evaluator.holds_until(predicate, to).map_err(|halt| self.mismatch(*halt))
+    }
+
     fn action(&self) -> DefId {
         if self.steps.is_empty() { self.model.init } else { self.model.step }
     }
 
-    fn take(&mut self, choices: &[Choice]) -> Result<(), Mismatch> {
+    pub fn take(&mut self, choices: &[Choice]) -> Result<(), Mismatch> {
         let mut label = Label::default();
         let state = self.evaluator.follow(self.action(), choices, &mut label).map_err(|halt| self.mismatch(*halt))?;
         let state = state.ok_or(Mismatch::Step(self.steps.len()))?;
@@ -106,8 +126,8 @@ impl Replay<'_> {
         Ok(())
     }
 
-    /// The first choices, in source order, that lead to `target`.
-    fn choices_to(&mut self, target: &State) -> Result<Vec<Choice>, Mismatch> {
+    /// Takes the first choices, in source order, that lead to `target`.
+    pub fn reach(&mut self, target: &[Value]) -> Result<(), Mismatch> {
         let mut found = None;
         let walked = self.evaluator.successors(self.action(), |next| {
             if next.state() != *target {
@@ -117,7 +137,7 @@ impl Replay<'_> {
             ControlFlow::Break(())
         });
         walked.map_err(|halt| self.mismatch(*halt))?;
-        found.ok_or(Mismatch::Step(self.steps.len()))
+        self.take(&found.ok_or(Mismatch::Step(self.steps.len()))?)
     }
 
     fn expand(&mut self) -> Result<super::Expansion, Mismatch> {

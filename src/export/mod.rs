@@ -8,8 +8,9 @@ use crate::circuit::graph::Bit;
 use crate::engine::Task;
 use crate::engine::smt::unroll::{Reflattening, Unrolling};
 use crate::error::Error;
+use crate::model::Property;
 use crate::solver::{Solvers, smtlib};
-use crate::spec::{Check, Spec};
+use crate::spec::Spec;
 use crate::tla;
 
 /// How many steps an SMT-LIB export unrolls unless `--max-steps` says otherwise.
@@ -30,7 +31,7 @@ pub enum Format {
 pub fn export(spec: &Spec, format: Format, options: &Options, pool: &rayon::ThreadPool) -> Result<Vec<u8>, Error> {
     let (goals, solvers): (Vec<_>, _) = ((0..spec.model.claims.len()).collect(), Solvers::default());
     let task = options.task(spec, &goals, &solvers, pool);
-    let left_out = spec.required.iter().find(|claim| matches!(claim.check, Check::Temporal(_)));
+    let left_out = spec.model.claims.iter().find(|claim| matches!(claim.property, Property::Temporal(_)));
     match (format, left_out) {
         (Format::Tla, _) => Ok(tla::export(spec).module.into_bytes()),
         (Format::Cfg, _) => Ok(tla::export(spec).config.into_bytes()),

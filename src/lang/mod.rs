@@ -21,6 +21,8 @@ pub struct Selection {
     pub step: Option<String>,
     /// Names or expressions. If there are any, they replace the invariants that a Quint module declares.
     pub invariants: Vec<String>,
+    /// The same for temporal formulas. A state predicate among them is meant of the initial state.
+    pub temporal: Vec<String>,
     /// `NAME=EXPR`.
     pub constants: Vec<String>,
     pub deadlock: bool,

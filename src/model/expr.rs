@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use itertools::Itertools;
 use ustr::Ustr;
 
 use super::{Def, DefId, Type, Value, VarId};
@@ -29,6 +30,8 @@ pub struct Expr {
     pub depth: u16,
     /// Whether evaluating it can be a run-time error.
     pub partial: bool,
+    /// Whether it reads the next state.
+    pub primed: bool,
     pub span: Span,
 }
 
@@ -95,6 +98,12 @@ pub enum Op {
     Tuple, FieldNames,
     All, Any, Then, Expect, Fail, Assert, Debug,
     Always, Eventually, Next, LeadsTo, Enabled, OrKeep, MustChange, WeakFair, StrongFair,
+    /// Takes the first action and then the second, in which `Primed` sees the state that the first leads to.
+    Observe,
+    /// Its operand's value in the next state.
+    Primed,
+    /// Whether its operand is true and no error.
+    Holds,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -117,7 +126,7 @@ impl Op {
     fn level(self) -> Level {
         use Op::*;
         match self {
-            Then | Expect | Fail => Level::Action,
+            Then | Expect | Fail | Observe => Level::Action,
             Always | Eventually | Next | LeadsTo | OrKeep | MustChange | WeakFair | StrongFair => Level::Temporal,
             _ => Level::Constant,
         }
@@ -130,8 +139,9 @@ impl Expr {
         let mut depth = 0;
         let mut partial = matches!(kind, Kind::Bind { binder: Binder::SetBy, .. })
             || matches!(kind, Kind::Op(op, _) if op.is_partial());
+        let mut primed = matches!(kind, Kind::Op(Op::Primed, _));
         let mut include = |e: &Expr| {
-            (depth, partial) = (depth.max(e.depth), partial || e.partial);
+            (depth, partial, primed) = (depth.max(e.depth), partial || e.partial, primed || e.primed);
             e.level
         };
         let mut level = match &kind {
@@ -143,18 +153,12 @@ impl Expr {
             _ => Level::Constant,
         };
         kind.for_each_child(&mut |child| level = level.max(include(child)));
-        if matches!(kind, Kind::Op(Op::Enabled, _)) {
-            level = Level::State;
+        match kind {
+            Kind::Op(Op::Enabled, _) => (level, primed) = (Level::State, false),
+            Kind::Op(Op::Holds, _) => partial = false,
+            _ => {}
         }
-        Expr { kind, level, depth: depth.saturating_add(1), partial, span }
-    }
-
-    pub fn constant(value: Value, span: Span) -> Expr {
-        Expr::new(Kind::Const(value), span, &[])
-    }
-
-    pub fn op(op: Op, args: impl Into<Box<[Expr]>>, span: Span) -> Expr {
-        Expr::new(Kind::Op(op, args.into()), span, &[])
+        Expr { kind, level, depth: depth.saturating_add(1), partial, primed, span }
     }
 
     /// Visits this expression and all inside it, but not the definitions that it calls.
@@ -165,6 +169,33 @@ impl Expr {
 }
 
 impl Kind {
+    /// The same with each child replaced.
+    pub fn map<E>(&self, f: &mut dyn FnMut(&Expr) -> Result<Expr, E>) -> Result<Kind, E> {
+        let mut one = |e: &Expr| f(e).map(Box::new);
+        Ok(match self {
+            Kind::Const(_) | Kind::Var(_) | Kind::Local(_) | Kind::Lazy(..) => self.clone(),
+            Kind::Call(def, args) => Kind::Call(*def, args.iter().map(f).try_collect()?),
+            Kind::Op(op, args) => Kind::Op(*op, args.iter().map(f).try_collect()?),
+            Kind::Record(fields) => Kind::Record(fields.iter().map(|(name, e)| Ok((*name, f(e)?))).try_collect()?),
+            Kind::Field(e, name) => Kind::Field(one(e)?, *name),
+            Kind::With(e, name, value) => Kind::With(one(e)?, *name, one(value)?),
+            Kind::Item(e, index) => Kind::Item(one(e)?, *index),
+            Kind::Variant(tag, e) => Kind::Variant(*tag, one(e)?),
+            Kind::Values(ty, e) => Kind::Values(ty.clone(), one(e)?),
+            Kind::Assign(var, e) => Kind::Assign(*var, one(e)?),
+            Kind::Pick { slot, set, body } => Kind::Pick { slot: *slot, set: one(set)?, body: one(body)? },
+            Kind::Let { slot, value, lazy, body } => {
+                Kind::Let { slot: *slot, value: one(value)?.into(), lazy: *lazy, body: one(body)? }
+            }
+            Kind::Match(e, arms) => {
+                Kind::Match(one(e)?, arms.iter().map(|arm| Ok(Arm { body: f(&arm.body)?, ..*arm })).try_collect()?)
+            }
+            &Kind::Bind { binder, ref args, item, acc, ref body } => {
+                Kind::Bind { binder, body: one(body)?, args: args.iter().map(f).try_collect()?, item, acc }
+            }
+        })
+    }
+
     pub fn for_each_child<'a>(&'a self, visit: &mut dyn FnMut(&'a Expr)) {
         match self {
             Kind::Const(_) | Kind::Var(_) | Kind::Local(_) | Kind::Lazy(..) => {}

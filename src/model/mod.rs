@@ -2,10 +2,12 @@
 //!
 //! It is first-order and free of modules: instances are expanded, and operators that take operators are inlined.
 
+mod build;
 mod expr;
 mod types;
 mod value;
 
+pub use build::At;
 pub use expr::{Arm, Binder, Expr, Kind, Level, Op, Slot};
 pub use types::Type;
 pub use value::{LazySet, Value};
@@ -34,6 +36,8 @@ pub struct Variable {
     /// The name in an ITF trace, where an instance's variables carry its path.
     pub qualified: Ustr,
     pub ty: Type,
+    /// A variable whose earlier values are all that this one ever holds.
+    pub copy_of: Option<VarId>,
     pub span: Span,
 }
 
@@ -59,8 +63,31 @@ pub struct Program {
 impl Program {
     /// Adds a definition without parameters or locals.
     pub fn define(&mut self, name: &str, body: Expr) -> DefId {
-        self.defs.push(Def { name: name.into(), arity: 0, locals: Vec::new(), span: body.span, body });
+        self.define_with(name, Vec::new(), body)
+    }
+
+    pub fn define_with(&mut self, name: &str, locals: Vec<Ustr>, body: Expr) -> DefId {
+        self.defs.push(Def { name: name.into(), arity: 0, locals, span: body.span, body });
         self.defs.len() - 1
+    }
+
+    pub fn declare(&mut self, name: &str, ty: Type, span: Span) -> VarId {
+        self.vars.push(Variable { name: name.into(), qualified: name.into(), ty, copy_of: None, span });
+        self.vars.len() - 1
+    }
+
+    /// The variables that some way through an action assigns.
+    pub fn assigned(&self, action: &Expr) -> BTreeSet<VarId> {
+        let (mut vars, mut todo, mut seen) = (BTreeSet::new(), vec![action], BTreeSet::new());
+        while let Some(e) = todo.pop() {
+            match e.kind {
+                _ if e.level != Level::Action => {}
+                Kind::Assign(var, _) => drop(vars.insert(var)),
+                Kind::Call(def, _) => todo.extend(seen.insert(def).then(|| &self.defs[def].body)),
+                _ => e.kind.for_each_child(&mut |child| todo.push(child)),
+            }
+        }
+        vars
     }
 
     /// These definitions and all that they call.
@@ -79,7 +106,7 @@ impl Program {
     }
 }
 
-/// What must hold of every reachable state.
+/// What must hold of every reachable state, or of every run.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Property {
     /// The predicate is true. A run-time error counts as false.
@@ -88,11 +115,13 @@ pub enum Property {
     NoDeadlock,
     /// No step from the state meets a run-time error.
     WellDefined,
+    /// The formula is true of every run, and a run may stutter. Only TLC takes this as a goal; see [`crate::temporal`].
+    Temporal(DefId),
 }
 
 impl Property {
     pub fn predicate(self) -> Option<DefId> {
-        if let Property::Invariant(def) = self { Some(def) } else { None }
+        if let Property::Invariant(def) | Property::Temporal(def) = self { Some(def) } else { None }
     }
 }
 

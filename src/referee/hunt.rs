@@ -24,6 +24,7 @@ const DEPTH: usize = 20;
 pub struct Mix {
     pub several_states: usize,
     pub violated_after_a_step: usize,
+    pub lassos: usize,
     pub run_time_errors: usize,
     pub with_a_verified_claim: usize,
 }
@@ -46,12 +47,14 @@ pub struct Hunt {
     pub catches: Vec<Catch>,
 }
 
-pub fn hunt(seeds: Range<u64>, solvers: &[String], options: &Options) -> Result<Hunt, Error> {
+/// With `temporal`, every spec has temporal claims; else one in twelve has.
+pub fn hunt(seeds: Range<u64>, temporal: bool, solvers: &[String], options: &Options) -> Result<Hunt, Error> {
     let folder = tempfile::tempdir().map_err(|error| Error::new("system", error.to_string()))?;
     let mut hunt = Hunt::default();
     for seed in seeds {
-        let mut generator = Generator::new(seed);
+        let (mut generator, temporal) = (Generator::new(seed), temporal || seed % 12 == 11);
         let (extension, mut text, steps) = match seed % 6 {
+            _ if temporal => ("qnt", generator.liveness(), None),
             0 | 1 => ("qnt", generator.quint(), Some(STEPS)),
             2 | 3 => ("md", generator.markdown(seed % 6 == 2), Some(STEPS)),
             _ => ("qnt", generator.safety(), None),
@@ -59,6 +62,7 @@ pub fn hunt(seeds: Range<u64>, solvers: &[String], options: &Options) -> Result<
         let (mut options, mut contenders) = (options.clone(), Contender::all(solvers, options));
         options.limits.max_steps = options.limits.max_steps.or(steps);
         options.limits.max_depth = options.limits.max_depth.min(options.limits.max_steps.unwrap_or(0).max(DEPTH));
+        options.selection.temporal.extend(temporal.then(|| "live".into()));
         options.selection.deadlock = generator.rng.u8(..3) == 0;
         for engine in [Engine::Bfs, Engine::Smt] {
             let wanted =
@@ -75,7 +79,7 @@ pub fn hunt(seeds: Range<u64>, solvers: &[String], options: &Options) -> Result<
             files::save(&path, text.as_bytes())?;
             Ok::<Case, Error>(referee(std::slice::from_ref(&path), &contenders, &options)?.remove(0))
         };
-        if extension == "qnt" {
+        if extension == "qnt" && !temporal {
             files::save(&path, text.as_bytes())?;
             let claim = waypoint(&crate::load_one(std::slice::from_ref(&path), &options)?.model, steps, &mut generator);
             text.insert_str(text.len() - "}\n".len(), &claim);
@@ -87,7 +91,8 @@ pub fn hunt(seeds: Range<u64>, solvers: &[String], options: &Options) -> Result<
             let text = shrink(text, |text| judge(text).is_ok_and(|case| case.ruling == Ruling::Disagreeing));
             let bound = options.limits.max_steps.map(|steps| format!("--max-steps {steps}"));
             let deadlock = options.selection.deadlock.then(|| "--deadlock".into());
-            let flags = ["--all-claims".into()].into_iter().chain(bound).chain(deadlock).join(" ");
+            let temporal = options.selection.temporal.iter().map(|name| format!("--temporal {name}"));
+            let flags = ["--all-claims".into()].into_iter().chain(bound).chain(deadlock).chain(temporal).join(" ");
             hunt.catches.push(Catch { seed, extension, disagreements: judge(&text)?.disagreements, text, flags });
         }
     }
@@ -109,11 +114,13 @@ fn waypoint(model: &Model, steps: Option<usize>, generator: &mut Generator) -> S
 
 impl Mix {
     fn add(&mut self, case: &Case) {
-        let Some((_, report)) = case.reports.first() else { return };
+        // The first is stateright, which declines temporal claims.
+        let Some((_, report)) = case.reports.get(1) else { return };
         let mut claims = report.claims.iter();
         self.several_states += usize::from(report.states_explored > 1);
         self.violated_after_a_step +=
             usize::from(claims.clone().any(|claim| claim.witness.trace.as_ref().is_some_and(|trace| trace.len() > 1)));
+        self.lassos += usize::from(claims.clone().any(|claim| claim.witness.loop_start.is_some()));
         self.run_time_errors += usize::from(claims.clone().any(|claim| claim.id == crate::model::WELL_DEFINED));
         self.with_a_verified_claim += usize::from(claims.any(|claim| claim.status == crate::Status::Verified));
     }

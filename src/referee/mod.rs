@@ -112,10 +112,10 @@ pub fn referee(paths: &[PathBuf], contenders: &[Contender], options: &Options) -
     Ok(by_spec.into_iter().map(Case::new).collect())
 }
 
-/// A claim's status and shortest length, if it was decided.
-fn answer(claim: &ClaimRecord) -> Option<String> {
-    let length = claim.witness.trace.as_ref().map(|trace| format!(" of {} states", trace.len()));
-    (claim.status != Status::Unknown).then(|| label(claim.status) + &length.unwrap_or_default())
+/// The length of a claim's counterexample, or of its stem, if that is known to be the shortest.
+fn length(claim: &ClaimRecord) -> Option<String> {
+    let trace = claim.witness.trace.as_ref().filter(|_| !claim.witness.maybe_shorter)?;
+    Some(claim.witness.loop_start.map_or(format!("{} states", trace.len()), |start| format!("a stem of {start} steps")))
 }
 
 /// Why the search behind a report gave up, if it did.
@@ -130,10 +130,11 @@ impl Case {
         let (mut answers, mut disagreements) = (BTreeMap::<_, Vec<_>>::new(), Vec::new());
         for (name, report) in &reports {
             for claim in &report.claims {
-                answers
-                    .entry(format!("`{}`", claim.id))
-                    .or_default()
-                    .extend(answer(claim).map(|answer| (name, answer)));
+                let status = (claim.status != Status::Unknown).then(|| label(claim.status));
+                for (question, answer) in [("", status), ("the counterexample to ", length(claim))] {
+                    let answers = answers.entry(format!("{question}`{}`", claim.id)).or_default();
+                    answers.extend(answer.map(|answer| (name, answer)));
+                }
             }
             // A report lists this claim only if it fails, so a complete search that does not list it has verified it.
             if report.guarantee.is_some() {

@@ -27,7 +27,9 @@ pub fn value(value: &Value) -> Json {
 /// `status` is `violation`, or `ok` for a run that reaches an observation.
 pub fn trace(spec: &Spec, trace: &Trace, status: &str) -> Json {
     let names: Vec<_> = spec.model.program.vars.iter().map(|var| var.qualified.to_string()).collect();
-    let states = trace.steps.iter().enumerate().map(|(index, step)| {
+    // In ITF, the step that closes a loop is implied.
+    let length = trace.steps.len() - usize::from(trace.loop_start.is_some());
+    let states = trace.steps[..length].iter().enumerate().map(|(index, step)| {
         let meta = ("#meta".to_owned(), json!({"index": index, "action": step.label.action.as_str()}));
         names.iter().cloned().zip(step.state.iter().map(value)).chain([meta]).collect::<Map<_, _>>()
     });
@@ -38,5 +40,7 @@ pub fn trace(spec: &Spec, trace: &Trace, status: &str) -> Json {
         "status": status,
         "description": concat!("Created by specodelic ", env!("CARGO_PKG_VERSION")),
     });
-    json!({"#meta": meta, "vars": names, "states": states.collect::<Vec<_>>()})
+    let mut itf = json!({"#meta": meta, "vars": names, "states": states.collect::<Vec<_>>()});
+    trace.loop_start.inspect(|&start| itf["loop"] = start.into());
+    itf
 }

@@ -43,6 +43,15 @@ pub enum Coverage {
 }
 
 impl Coverage {
+    /// Of two searches that are both needed.
+    pub fn and(self, other: Coverage) -> Coverage {
+        match (self, other) {
+            (Coverage::Complete(a), Coverage::Complete(b)) => Coverage::Complete(a.min(b)),
+            (cut @ Coverage::Cut(_), _) | (_, cut @ Coverage::Cut(_)) => cut,
+            (partial @ Coverage::Partial(_), _) | (_, partial) => partial,
+        }
+    }
+
     pub fn reason(&self) -> Option<&str> {
         match self {
             Coverage::Complete(_) => None,
@@ -112,6 +121,12 @@ pub struct Witness {
     /// The step from the last state that meets a run-time error.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub failing_step: Option<Step>,
+    /// For an infinite run, the position of the state that the last one is again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub loop_start: Option<usize>,
+    /// Whether a shorter one was not ruled out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub maybe_shorter: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -206,6 +221,8 @@ impl Witness {
             trace: Some(trace.steps.iter().map(name).collect()),
             steps: Some(trace.steps.iter().map(|taken| step(&taken.label, Some(variables(taken)))).collect()),
             failing_step: trace.failing.as_ref().map(|label| step(label, None)),
+            loop_start: trace.loop_start,
+            maybe_shorter: trace.maybe_shorter,
         }
     }
 }

@@ -7,12 +7,13 @@ use anstyle::{AnsiColor, Style};
 use itertools::{EitherOrBoth, Itertools};
 
 use super::{Outcome, Report, label};
+use crate::budget::Budget;
 use crate::check::Checked;
 use crate::claims::Status;
 use crate::engine::Guarantee;
 use crate::error::snippet;
 use crate::eval::replay::{Step, Trace};
-use crate::eval::{Halt, Label};
+use crate::eval::{Evaluator, Halt, Label};
 use crate::model::{Model, Value};
 use crate::spec::Spec;
 
@@ -99,7 +100,7 @@ pub fn render(Checked { spec, report, exploration, .. }: &Checked, lemmas: bool)
         );
     }
     out.extend(report.reason.as_ref().map(|reason| format!("  why: {reason}\n")));
-    out.extend(advice(spec, report).map(|advice| format!("  try: {advice}\n")));
+    out.extend(advice(spec, report, &exploration.traces).map(|advice| format!("  try: {advice}\n")));
     out
 }
 
@@ -122,7 +123,19 @@ fn summary(report: &Report) -> String {
     format!("({})", extent.into_iter().chain(states).chain([engine]).join(", "))
 }
 
-fn advice(spec: &Spec, report: &Report) -> Option<String> {
+/// Whether a lasso ends by staying in a state that it could leave.
+fn merely_stutters(model: &Model, trace: &Trace) -> bool {
+    let (Some(start), Some(last)) = (trace.loop_start, trace.steps.last()) else { return false };
+    let (mut evaluator, mut rng) = (Evaluator::new(&model.program, &Budget::default()), fastrand::Rng::with_seed(0));
+    evaluator.enter(last.state.iter().cloned());
+    trace.steps[start..].iter().all(|step| step.state == last.state)
+        && matches!(evaluator.wander(model.step, &mut rng, 0, 100_000), Ok(Some(_)))
+}
+
+fn advice(spec: &Spec, report: &Report, traces: &[Trace]) -> Option<String> {
+    if traces.iter().any(|trace| merely_stutters(&spec.model, trace)) {
+        return Some("a run may stop although it could go on; to rule that out, assume `weakFair(step, vars)`".into());
+    }
     let (reason, explicit) = (report.reason.as_deref()?, report.backend.engine != "smt");
     if report.claims.is_empty() {
         return Some(match &report.candidates[..] {
@@ -156,6 +169,7 @@ fn advice(spec: &Spec, report: &Report) -> Option<String> {
         ("the solver", "another `--solver`; `specodelic solvers` lists those that were found"),
         ("cannot encode", "a smaller, finite set or a bounded integer at that place"),
         ("cannot enumerate", "`--engine smt`, which picks from large sets without listing them"),
+        ("meets its fairness", "make only actions fair that `step` can take"),
         ("no initial state", "weaken the conditions of the initial action"),
         ("false in an initial state", "weaken it so that it allows that state"),
         ("no inductive invariant", "strengthen it so that it rules out that state"),
@@ -187,7 +201,7 @@ fn steps(spec: &Spec, trace: &Trace) -> String {
     };
     let row = |(number, step): (usize, &Step)| {
         vec![
-            number.to_string(),
+            format!("{number}{}", if trace.loop_start.is_some_and(|start| number > start) { " ↻" } else { "" }),
             action(&step.label, number),
             changes(model, number.checked_sub(1).map(|before| &trace.steps[before].state), &step.state),
         ]
@@ -200,6 +214,12 @@ fn steps(spec: &Spec, trace: &Trace) -> String {
     let mut text = table([header].into_iter().chain(trace.steps.iter().enumerate().map(row)).chain(failing));
     if trace.steps.iter().skip(1).any(|step| is_prose(&step.label)) {
         text += "  * this guard is only prose, so it was not evaluated\n";
+    }
+    if let Some(start) = trace.loop_start {
+        writeln!(text, "  ↻ these steps lead back to the state of step {start}, and repeat for ever").ok();
+    }
+    if trace.maybe_shorter {
+        text += "  A shorter counterexample was not ruled out.\n";
     }
     text
 }

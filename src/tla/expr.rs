@@ -141,9 +141,9 @@ impl<'a> Printer<'a> {
 
     /// Each branch keeps the variables that only the others assign.
     fn branches<'e>(&mut self, whole: &Expr, branches: impl Iterator<Item = &'e Expr>) -> Vec<String> {
-        let all: BTreeSet<VarId> = self.context.assigns(whole);
+        let all: BTreeSet<VarId> = self.context.program.assigned(whole);
         let branch = |branch: &Expr| match all
-            .difference(&self.context.assigns(branch))
+            .difference(&self.context.program.assigned(branch))
             .map(|&var| &self.context.vars[var])
             .join(", ")
         {
@@ -344,12 +344,20 @@ impl<'a> Printer<'a> {
             Debug => "$2",
             Always => "[]$1",
             Eventually => "<>$1",
-            Next => "$1'",
+            Next | Primed => "$1'",
+            Observe => "$1 /\\ $2",
+            Holds => "$1",
             LeadsTo => "$1 ~> $2",
-            OrKeep => "[$1]_($2)",
-            MustChange => "<<$1>>_($2)",
-            WeakFair => "WF_<<$2>>($1)",
-            StrongFair => "SF_<<$2>>($1)",
+            OrKeep | MustChange | WeakFair | StrongFair => {
+                let framed = self.context.framed && args[0].level == Level::Action;
+                let action = self.atom(&args[0]) + &if framed { self.context.frame(&args[0]) } else { String::new() };
+                let value = self.value(&args[1]);
+                return match op {
+                    OrKeep => format!("[{action}]_<<{value}>>"),
+                    MustChange => format!("<<{action}>>_<<{value}>>"),
+                    _ => format!("{}F_<<{value}>>({action})", if op == WeakFair { 'W' } else { 'S' }),
+                };
+            }
         };
         let bound = if template.contains("$x") { self.names.fresh("x") } else { String::new() };
         let mut pieces = template.split('$');

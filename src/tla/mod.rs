@@ -14,20 +14,21 @@ use itertools::Itertools;
 
 use self::expr::Printer;
 use self::names::{Names, escaped, letters, string};
-use crate::model::{DefId, Expr, Kind, Level, Model, Program, Property, Value, VarId};
+use crate::model::{DefId, Expr, Kind, Level, Model, Program, Property, Value};
 use crate::spec::{Check, Required, Spec};
 
 /// Quint's operators that TLA+ lacks or defines otherwise, a paragraph for each. A module has those that it uses.
 const PRELUDE: &str = include_str!("prelude.tla");
 pub const END: &str = "====\n";
 
-/// The global names of a module, and what each definition assigns.
+/// The global names of a module, and its text.
 pub struct Translation<'p> {
     program: &'p Program,
     pub vars: Vec<String>,
     /// For each definition, its name as part of a step and as part of the initial action, where it is used so.
     defs: Vec<[Option<String>; 2]>,
-    assigned: Vec<BTreeSet<VarId>>,
+    /// Whether an action keeps the variables that it does not assign.
+    framed: bool,
     names: Names<'static>,
     /// The module but for its last line.
     pub text: String,
@@ -46,14 +47,11 @@ impl<'p> Translation<'p> {
         for &(def, initial) in &used {
             defs[def][usize::from(initial)] = Some(names.fresh(&program.defs[def].name));
         }
-        let mut this = Translation { program, vars, defs, assigned: Vec::new(), names, text: String::new() };
-        program.defs.iter().for_each(|def| this.assigned.push(this.assigns(&def.body)));
+        let this = Translation { program, vars, defs, framed: model.control.is_some(), names, text: String::new() };
 
         let definition = |&(def, initial): &(DefId, bool)| Printer::new(&this, def, initial).definition() + "\n\n";
         let mut body: String = used.iter().map(definition).collect();
-        let kept = (0..program.vars.len()).filter(|var| !this.assigned[model.step].contains(var));
-        let kept = kept.map(|var| &this.vars[var]).join(", ");
-        let kept = if kept.is_empty() { kept } else { format!(" /\\ UNCHANGED <<{kept}>>") };
+        let kept = this.frame(&program.defs[model.step].body);
         let (init, step) = (this.name_as(model.init, true), this.name(model.step));
         writeln!(body, "Init == {init}\nNext == {step}{kept}\nSpec == Init /\\ [][Next]_vars\n").ok();
 
@@ -70,14 +68,11 @@ impl<'p> Translation<'p> {
         Translation { text: text + &helpers + &body, ..this }
     }
 
-    fn assigns(&self, e: &Expr) -> BTreeSet<VarId> {
-        let mut vars = BTreeSet::new();
-        e.walk(&mut |e| match e.kind {
-            Kind::Assign(var, _) => drop(vars.insert(var)),
-            Kind::Call(def, _) => vars.extend(&self.assigned[def]),
-            _ => {}
-        });
-        vars
+    /// The conjunct, if one is needed, that keeps all variables that an action does not assign.
+    fn frame(&self, action: &Expr) -> String {
+        let assigned = self.program.assigned(action);
+        let kept = self.vars.iter().enumerate().filter(|(var, _)| !assigned.contains(var)).map(|var| var.1).join(", ");
+        if kept.is_empty() { kept } else { format!(" /\\ UNCHANGED <<{kept}>>") }
     }
 
     pub fn name(&self, def: DefId) -> &str {
@@ -129,11 +124,10 @@ pub struct Export {
 
 pub fn export(spec: &Spec) -> Export {
     let model = &spec.model;
-    let claimed = |claim: &Required| match (&claim.check, model.claims.iter().find(|own| own.id == claim.id)) {
-        (Check::Temporal(def), _) => Some(*def),
-        (check, Some(own)) if check.is_searched() => own.property.predicate(),
-        _ => None,
+    let property = |claim: &Required| {
+        model.claims.iter().find(|own| own.id == claim.id && claim.check.is_searched()).map(|own| own.property)
     };
+    let claimed = |claim: &Required| property(claim)?.predicate();
     let (fragments, own): (Vec<_>, Vec<_>) = spec.required.iter().partition(|c| matches!(c.check, Check::Rust(_)));
     let roots = own.into_iter().filter_map(claimed).chain(spec.observations.iter().map(|observation| observation.1));
     let name = Some(letters(&spec.stem)).filter(|name| name.contains(|c: char| c.is_ascii_alphabetic()));
@@ -142,8 +136,8 @@ pub fn export(spec: &Spec) -> Export {
     for claim in &spec.required {
         let line = match (&claim.check, claimed(claim)) {
             (Check::Rust(fragment), _) => format!("the Rust fragment {}", escaped(fragment)),
-            (check, Some(def)) => {
-                let keyword = if matches!(check, Check::Temporal(_)) { "PROPERTY" } else { "INVARIANT" };
+            (_, Some(def)) => {
+                let keyword = if property(claim) == Some(Property::Temporal(def)) { "PROPERTY" } else { "INVARIANT" };
                 writeln!(config, "{keyword} {}", translation.name(def)).ok();
                 format!("{keyword} {}", translation.name(def))
             }

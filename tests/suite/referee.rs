@@ -11,9 +11,13 @@ use crate::support::{Project, check, options, root};
 
 #[test]
 fn engines_agree_on_generated_specs() {
-    let hunt =
-        hunt(0..240, &["cadical".into()], &Options { timeout: Some(Duration::from_secs(2)), ..Options::default() })
-            .unwrap();
+    let hunt = hunt(
+        0..240,
+        false,
+        &["cadical".into()],
+        &Options { timeout: Some(Duration::from_secs(2)), ..Options::default() },
+    )
+    .unwrap();
     let summary = serde_json::to_string_pretty(&hunt).unwrap();
     assert!(hunt.catches.is_empty() && hunt.totals.agreeing >= 220, "{summary}");
     assert!(

@@ -72,7 +72,7 @@ fn tlc_gives_operators_their_meaning() {
 #[test]
 fn tlc_agrees_on_generated_specs() {
     let Some(tlc) = real_tlc() else { return };
-    let hunt = hunt(0..12, &[], &Options { tlc: Some(tlc), ..Options::default() }).unwrap();
+    let hunt = hunt(0..12, false, &[], &Options { tlc: Some(tlc), ..Options::default() }).unwrap();
     assert!(hunt.catches.is_empty() && hunt.totals.agreeing == 12, "{}", serde_json::to_string(&hunt).unwrap());
 }
 

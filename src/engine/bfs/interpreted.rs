@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::levels::Levels;
-use super::{Expander, Notes, Space};
+use super::{Expander, Marker, Notes, Space, cycles};
 use crate::budget::{Stop, Undecided};
 use crate::engine::explicit::{self, Reach};
 use crate::engine::{Finding, Task};
@@ -130,8 +130,11 @@ impl Space for Interpreted<'_> {
     }
 
     fn expander(&self) -> Box<dyn Expander + '_> {
-        let evaluator = Evaluator::new(&self.task.model.program, self.task.budget);
-        Box::new(Interpreter { space: self, evaluator, numbering: self.numbering() })
+        Box::new(Interpreter::new(self))
+    }
+
+    fn marker(&self) -> Box<dyn Marker + '_> {
+        Box::new(Interpreter::new(self))
     }
 
     fn rank(&self, a: &[u64], b: &[u64]) -> Ordering {
@@ -143,6 +146,38 @@ struct Interpreter<'s> {
     space: &'s Interpreted<'s>,
     evaluator: Evaluator<'s>,
     numbering: Numbering<'s>,
+}
+
+impl<'s> Interpreter<'s> {
+    fn new(space: &'s Interpreted) -> Interpreter<'s> {
+        let evaluator = Evaluator::new(&space.task.model.program, space.task.budget);
+        Interpreter { space, evaluator, numbering: space.numbering() }
+    }
+}
+
+impl Marker for Interpreter<'_> {
+    fn mark(&mut self, pairs: &[u64]) -> Result<Vec<u64>, Undecided> {
+        let Interpreter { space, evaluator, numbering } = self;
+        let (model, words) = (space.task.model, space.bits().div_ceil(64));
+        let (predicates, mut marks) = (space.task.cycles.map(cycles::predicates).unwrap_or_default(), Vec::new());
+        let unpack =
+            |state: &[u64]| (0..model.program.vars.len()).map(|var| numbering.value(get(state, var))).collect();
+        let mut source: &[u64] = &[];
+        for (from, to) in pairs.chunks_exact(2 * words).map(|pair| pair.split_at(words)) {
+            if std::mem::replace(&mut source, from) != from {
+                let state: State = unpack(from);
+                evaluator.enter(state);
+            }
+            let (next, first): (State, _) = (unpack(to), marks.len());
+            marks.resize(first + (predicates.len() + 1).div_ceil(64), 0);
+            for (&predicate, bit) in predicates.iter().zip(1..) {
+                let holds = space.metered(evaluator, |evaluator| evaluator.holds_until(predicate, &next));
+                marks[first + bit / 64] |=
+                    u64::from(holds.map_err(|halt| explicit::undecided(model, &halt))?) << (bit % 64);
+            }
+        }
+        Ok(marks)
+    }
 }
 
 impl Expander for Interpreter<'_> {
@@ -158,6 +193,8 @@ impl Expander for Interpreter<'_> {
                     next.changes().for_each(|(var, value)| set(&mut successors[start..], var, numbering.number(value)));
                     if successors[start..] == *state {
                         successors.truncate(start);
+                    } else if let Some(sources) = &mut notes.sources {
+                        sources.push(position);
                     }
                 })
             });

@@ -25,6 +25,11 @@ type Packed = Vec<u64>;
 pub enum Ending {
     Found(Finding),
     Violation(ClaimId, Vec<Packed>),
+    Lasso {
+        states: Vec<Packed>,
+        start: usize,
+        maybe_shorter: bool,
+    },
     /// States of the current level with successors that do not fit. That level can be taken up again.
     Escapes(Vec<Packed>),
 }
@@ -79,6 +84,10 @@ impl Levels {
 
     fn words(&self) -> usize {
         self.bits.div_ceil(64)
+    }
+
+    pub fn frontier(&self) -> &[u64] {
+        &self.frontier
     }
 
     /// Adds states to the current level, unless they are known.

@@ -4,6 +4,8 @@
 //! successors, those are routed to shards by their hash, and each shard keeps the ones that are new. The expander is
 //! the bit-sliced circuit where the model fits one, and otherwise the evaluator.
 
+mod cycles;
+mod graph;
 mod interpreted;
 mod levels;
 mod packing;
@@ -13,13 +15,16 @@ mod store;
 
 use std::cmp::Ordering;
 
+use itertools::Itertools;
+
 use self::interpreted::Interpreted;
 use self::levels::{Ending, Levels};
 use self::packing::Packing;
 use super::explicit::Reach;
 use super::survey::Survey;
-use super::{Effort, Engine, Finding, Optimisation, Search, Task};
+use super::{Effort, Engine, Finding, Lasso, Optimisation, Search, Task};
 use crate::budget::Undecided;
+use crate::eval::replay::Path;
 use crate::model::{ClaimId, State};
 
 /// The evaluator's work (see [`crate::eval::Evaluator::work`]) that takes about as long as building a circuit.
@@ -33,12 +38,20 @@ struct Notes {
     /// The states with a successor that does not fit the layout.
     escapes: Vec<usize>,
     undecided: Option<Undecided>,
+    /// If they are wanted, the state that each successor comes from.
+    sources: Option<Vec<usize>>,
 }
 
 /// One thread's means of expanding states.
 trait Expander: Send {
     /// Appends the successors of `states` to `successors`; one that equals its state may be left out.
     fn expand(&mut self, states: &[u64], reach: Reach, successors: &mut Vec<u64>, notes: &mut Notes);
+}
+
+/// One thread's means of evaluating [`cycles::predicates`].
+trait Marker: Send {
+    /// For each two states side by side, whole words whose bit `i + 1` says whether predicate `i` holds of that step.
+    fn mark(&mut self, pairs: &[u64]) -> Result<Vec<u64>, Undecided>;
 }
 
 /// A way to pack states into words. The first word of a state is never zero.
@@ -48,6 +61,7 @@ trait Space: Sync {
     /// How many states an expander likes to be given at once.
     fn batch(&self) -> usize;
     fn expander(&self) -> Box<dyn Expander + '_>;
+    fn marker(&self) -> Box<dyn Marker + '_>;
     /// An order on states that does not depend on how threads ran. It breaks ties between traces.
     fn rank(&self, a: &[u64], b: &[u64]) -> Ordering;
 }
@@ -90,7 +104,7 @@ fn on_evaluator(task: &Task, allowance: Option<u64>, effort: &mut Effort) -> Res
     let ending = match space.start(&mut levels)? {
         _ if space.is_spent() => return Ok(None),
         Some(finding) => return Ok(Some(finding)),
-        None => levels.explore(task, &space, effort),
+        None => explore(task, &space, &mut levels, effort),
     };
     Ok(match ending {
         _ if space.is_spent() => None,
@@ -106,20 +120,28 @@ fn on_circuit(task: &Task, effort: &mut Effort) -> Result<Finding, Undecided> {
         Err(finding) => return Ok(finding),
     };
     loop {
-        match levels.explore(task, &packing.space, effort)? {
+        match explore(task, &packing.space, &mut levels, effort)? {
             Ending::Escapes(states) => packing = packing.widen(task, &states, &mut levels)?,
             ending => return ending.finding(|state| packing.unpack(state)),
         }
     }
 }
 
+fn explore(task: &Task, space: &dyn Space, levels: &mut Levels, effort: &mut Effort) -> Result<Ending, Undecided> {
+    match task.cycles {
+        Some(cycles) => cycles::search(task, cycles, space, levels, effort),
+        None => levels.explore(task, space, effort),
+    }
+}
+
 impl Ending {
     fn finding(self, mut unpack: impl FnMut(&[u64]) -> Result<State, Undecided>) -> Result<Finding, Undecided> {
+        let mut path = |states: Vec<Vec<u64>>| states.iter().map(|state| unpack(state)).try_collect().map(Path::States);
         Ok(match self {
             Ending::Found(finding) => finding,
-            Ending::Violation(goal, states) => {
-                let states = states.iter().map(|state| unpack(state)).collect::<Result<_, _>>()?;
-                Finding::Violation(goal, crate::eval::replay::Path::States(states))
+            Ending::Violation(goal, states) => Finding::Violation(goal, path(states)?),
+            Ending::Lasso { states, start, maybe_shorter } => {
+                Finding::Lasso(Lasso { path: path(states)?, start, maybe_shorter })
             }
             Ending::Escapes(_) => Finding::Unknown("a state does not fit its layout".into()),
         })

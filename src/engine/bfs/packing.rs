@@ -5,12 +5,13 @@ use std::ops::ControlFlow;
 use dashu_int::IBig;
 use dashu_int::ops::BitTest;
 
-use super::Space;
 use super::levels::Levels;
-use super::sliced::{self, Flips, Sliced};
+use super::sliced::{Converter, Flips, Sliced};
+use super::{Space, cycles};
 use crate::budget::Undecided;
 use crate::circuit::action::EXHAUSTIVE;
 use crate::circuit::blast::Blaster;
+use crate::circuit::flatten::Flattener;
 use crate::circuit::graph::{Bit, Wire};
 use crate::circuit::layout::{Growth, Layout};
 use crate::circuit::substitute::{Substitution, Unbound};
@@ -19,7 +20,7 @@ use crate::circuit::{Circuit, Storage};
 use crate::engine::survey::{Fitter, Survey, bits};
 use crate::engine::{Finding, Task, explicit};
 use crate::eval::Evaluator;
-use crate::model::{Property, State};
+use crate::model::{DefId, Property, State};
 
 /// Past any of these, the evaluator is the better way: the bits of a state, the work of flattening, the gates that run
 /// for every batch, and the number of times that the layout is widened.
@@ -95,7 +96,29 @@ impl<'p> Packing<'p> {
         if space.cost() > MAX_GATES {
             return unfit();
         }
-        Ok(Packing { space, circuit, blaster, digits, places, widenings })
+        let mut packing = Packing { space, circuit, blaster, digits, places, widenings };
+        if let Some(cycles) = task.cycles {
+            packing.space.marks = packing.marks(task, &cycles::predicates(cycles))?;
+        }
+        Ok(packing)
+    }
+
+    /// A circuit that evaluates predicates on two states side by side.
+    fn marks(&mut self, task: &Task, predicates: &[DefId]) -> Result<Converter> {
+        let Circuit { symbols, storage, layouts, .. } = &mut self.circuit;
+        symbols.allowance = MAX_FLATTENING;
+        let (next, mut inputs) = (Storage::new(symbols, layouts)?, self.digits.clone());
+        inputs.resize_with(self.space.bits().next_multiple_of(64), || symbols.graph.input());
+        for latch in &next.latches {
+            inputs.extend(self.blaster.digits(&mut symbols.graph, latch.wire, latch.wire, task.budget)?);
+        }
+        let (mut flattener, mut outputs) = (Flattener::new(symbols, &storage.state), Vec::new());
+        flattener.next = next.state;
+        for &predicate in predicates {
+            let holds = !flattener.violation(predicate)?;
+            outputs.push(self.blaster.bit(&mut flattener.symbols.graph, holds, task.budget)?);
+        }
+        Ok(Converter::new(&symbols.graph, &inputs, &outputs))
     }
 
     /// A packing that all initial states fit, and a search that starts with them; or how the search ends at once.
@@ -157,9 +180,10 @@ impl<'p> Packing<'p> {
         if outputs.len() != wider.digits.len() {
             return unfit();
         }
-        let mut convert = sliced::converter(&symbols.graph, &self.digits, &outputs);
-        *levels =
-            levels.repacked(wider.space.bits(), task.pool, |states| task.budget.check().map(|()| convert(states)))?;
+        let mut converter = Converter::new(&symbols.graph, &self.digits, &outputs);
+        *levels = levels.repacked(wider.space.bits(), task.pool, |states| {
+            task.budget.check().map(|()| converter.convert(states))
+        })?;
         Ok(wider)
     }
 

@@ -7,7 +7,8 @@ use multiversion::multiversion;
 
 use super::program::{Assembler, Lanes, Operand, Section, load, transpose};
 use super::store::specialised;
-use super::{Expander, Notes, Space};
+use super::{Expander, Marker, Notes, Space};
+use crate::budget::Undecided;
 use crate::circuit::graph::{Bit, Graph};
 use crate::engine::explicit::Reach;
 use crate::model::ClaimId;
@@ -38,6 +39,8 @@ pub struct Sliced {
     checks: Vec<(ClaimId, bool, Operand)>,
     escape: Operand,
     actions: Vec<Action>,
+    /// As [`Marker::mark`], in a search for cycles.
+    pub marks: Converter,
 }
 
 impl Sliced {
@@ -81,6 +84,7 @@ impl Sliced {
             checks,
             escape: assembler.operand(escape),
             actions,
+            marks: Converter::default(),
         }
     }
 
@@ -114,7 +118,11 @@ impl Sliced {
             let enabled = action.guard.read(&scratch.registers).zip(live, |a, b| a & b);
             if !enabled.is_zero() {
                 action.section.run(&mut scratch.registers);
-                specialised!(words => scratch.emit(action, enabled, states, words, successors));
+                let changed = specialised!(words => scratch.emit(action, enabled, states, words, successors));
+                notes
+                    .sources
+                    .iter_mut()
+                    .for_each(|sources| changed.for_each(|word, bit| sources.push(64 * word + bit)));
             }
         }
     }
@@ -135,8 +143,16 @@ impl<const N: usize> Scratch<N> {
         }
     }
 
+    /// Returns the lanes that have a successor.
     #[inline(always)]
-    fn emit(&mut self, action: &Action, enabled: Lanes<N>, states: &[u64], words: usize, successors: &mut Vec<u64>) {
+    fn emit(
+        &mut self,
+        action: &Action,
+        enabled: Lanes<N>,
+        states: &[u64],
+        words: usize,
+        successors: &mut Vec<u64>,
+    ) -> Lanes<N> {
         let mut changed = Lanes::ZERO;
         for in_word in action.flips.chunk_by(|a, b| a.0 / 64 == b.0 / 64) {
             let flipping = |flip: &(usize, Operand)| flip.1.read(&self.registers).zip(enabled, |a, b| a & b);
@@ -166,6 +182,7 @@ impl<const N: usize> Scratch<N> {
                 *new = old ^ std::mem::take(&mut rows[bit].0[word]);
             }
         });
+        changed
     }
 }
 
@@ -204,31 +221,56 @@ impl Space for Sliced {
         Box::new(Slicer { space: self, wide: Scratch::new(self), narrow: Scratch::new(self) })
     }
 
+    fn marker(&self) -> Box<dyn Marker + '_> {
+        Box::new(self.marks.clone())
+    }
+
     fn rank(&self, a: &[u64], b: &[u64]) -> Ordering {
         a.cmp(b)
     }
 }
 
-/// Computes `outputs`, the bits of a new state after its first, from `inputs`, those of an old one.
-pub fn converter(graph: &Graph, inputs: &[Bit], outputs: &[Bit]) -> impl FnMut(&[u64]) -> Vec<u64> + use<> {
-    let mut assembler = Assembler::new(graph, inputs);
-    let (section, outputs) = assembler.section(&[&[Bit::TRUE], outputs].concat(), true);
-    let (from, to) = ((inputs.len() + 1).div_ceil(64), outputs.len().div_ceil(64));
-    let mut registers = vec![Lanes::<WIDE>::ZERO; assembler.size.max(64 * from)];
-    move |states| {
-        let mut converted = vec![0; states.len() / from * to];
-        for (old, new) in states.chunks(64 * WIDE * from).zip(converted.chunks_mut(64 * WIDE * to)) {
-            load(old, from, &mut registers);
-            section.run(&mut registers);
-            for (word, outputs) in outputs.chunks(64).enumerate() {
-                let mut rows =
-                    std::array::from_fn(|row| outputs.get(row).map_or(Lanes::ZERO, |output| output.read(&registers)));
-                transpose(&mut rows);
-                new.chunks_exact_mut(to)
-                    .enumerate()
-                    .for_each(|(lane, state)| state[word] = rows[lane % 64].0[lane / 64]);
-            }
+/// A circuit from rows of words to rows of words. Bit 0 of a row is set, and is neither an input nor an output.
+#[derive(Clone, Default)]
+pub struct Converter {
+    section: Section,
+    outputs: Vec<Operand>,
+    /// The words in a row of inputs.
+    from: usize,
+    registers: Vec<Lanes<WIDE>>,
+}
+
+impl Converter {
+    pub fn new(graph: &Graph, inputs: &[Bit], outputs: &[Bit]) -> Converter {
+        let (mut assembler, from) = (Assembler::new(graph, inputs), (inputs.len() + 1).div_ceil(64));
+        let (section, outputs) = assembler.section(&[&[Bit::TRUE], outputs].concat(), true);
+        Converter { section, outputs, from, registers: vec![Lanes::ZERO; assembler.size.max(64 * from)] }
+    }
+
+    pub fn convert(&mut self, rows: &[u64]) -> Vec<u64> {
+        convert(self, rows)
+    }
+}
+
+#[multiversion(targets("x86_64+avx512f+avx512vl+avx512bw+avx2+bmi1+bmi2+popcnt", "x86_64+avx2+bmi1+bmi2+popcnt"))]
+fn convert(converter: &mut Converter, rows: &[u64]) -> Vec<u64> {
+    let (from, to, registers) = (converter.from, converter.outputs.len().div_ceil(64), &mut converter.registers[..]);
+    let mut converted = vec![0; rows.len() / from * to];
+    for (old, new) in rows.chunks(64 * WIDE * from).zip(converted.chunks_mut(64 * WIDE * to)) {
+        load(old, from, registers);
+        converter.section.run(registers);
+        for (word, outputs) in converter.outputs.chunks(64).enumerate() {
+            let mut rows = [Lanes::ZERO; 64];
+            rows.iter_mut().zip(outputs).for_each(|(row, output)| *row = output.read(registers));
+            transpose(&mut rows);
+            new.chunks_exact_mut(to).enumerate().for_each(|(lane, row)| row[word] = rows[lane % 64].0[lane / 64]);
         }
-        converted
+    }
+    converted
+}
+
+impl Marker for Converter {
+    fn mark(&mut self, pairs: &[u64]) -> Result<Vec<u64>, Undecided> {
+        Ok(self.convert(pairs))
     }
 }

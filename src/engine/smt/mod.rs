@@ -8,6 +8,7 @@ pub mod certificate;
 mod control;
 pub mod ic3;
 mod inductive;
+mod lasso;
 mod mining;
 mod prover;
 mod symmetry;
@@ -49,6 +50,9 @@ impl Groundwork {
 }
 
 pub fn search(task: &Task) -> Search {
+    if let Some(cycles) = task.cycles {
+        return lasso::search(task, cycles);
+    }
     if let Some(invariant) = task.inductive {
         return Search::by(Engine::Smt, |effort| inductive::check(task, invariant, effort));
     }

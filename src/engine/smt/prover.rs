@@ -6,6 +6,7 @@ use super::system::System;
 use super::unroll::{Reflattening, Unrolling};
 use super::{Groundwork, Result, bounds, ic3, no_proof};
 use crate::budget::Undecided;
+use crate::circuit::Circuit;
 use crate::circuit::graph::{Bit, Node};
 use crate::circuit::layout::Layout;
 use crate::circuit::range::Range;
@@ -30,7 +31,7 @@ pub fn prove(task: &Task, ground: &Groundwork, effort: &mut Effort) -> Result<Fi
     }
     let finite = &ground.survey.layouts;
     let mut unbounded = finite.clone();
-    if task.solvers.has_arithmetic() {
+    if task.solvers.has_arithmetic() && !task.finite {
         let widen = &mut |layout: &mut Layout| {
             if let Layout::Int(range) = layout
                 && range.point().is_none()
@@ -92,6 +93,11 @@ fn widening(
             break;
         }
         let mut system = System::new(task, ground, layouts, widenings < PATIENCE)?;
+        let Circuit { symbols, storage, .. } = &system.circuit;
+        let mut ranges = storage.latches.iter().filter_map(|latch| symbols.graph.range_of(latch.wire.node()));
+        if task.finite && ranges.any(|range| range.width().is_none()) {
+            break;
+        }
         layouts = match method(&mut system)? {
             Ok(finding) => return Ok(Some(finding)),
             Err(Flaw::Violated) => return no_proof().map(Some),

@@ -10,7 +10,7 @@ use std::ops::ControlFlow;
 
 use self::output::{Output, Verdict};
 use super::explicit::{self, Reach};
-use super::{Effort, Engine, Finding, Guarantee, Limits, Search, Task};
+use super::{Effort, Engine, Finding, Guarantee, Lasso, Limits, Search, Task};
 use crate::budget::{Stop, Undecided};
 use crate::error::Error;
 use crate::eval::Evaluator;
@@ -48,14 +48,18 @@ fn driver(task: &Task, translation: &Translation) -> (String, String) {
     };
     let mut module = format!(
         "---- MODULE Run ----\nEXTENDS Model\nQuintLevel == TLCGet(\"level\")\n\
-         QuintNext == IF QuintLevel < {last} THEN Next ELSE IF QuintLevel = {last} THEN {at_last} ELSE UNCHANGED vars\n"
+         QuintNext == IF QuintLevel < {last} THEN Next ELSE IF QuintLevel = {last} THEN {at_last} ELSE UNCHANGED vars\n\
+         QuintSpec == Init /\\ [][QuintNext]_vars\n"
     );
-    let mut config = format!("INIT Init\nNEXT QuintNext\nCHECK_DEADLOCK {}\n", deadlock.to_string().to_uppercase());
+    let mut config = format!("SPECIFICATION QuintSpec\nCHECK_DEADLOCK {}\n", deadlock.to_string().to_uppercase());
     for &goal in task.goals {
-        if let Property::Invariant(def) = task.model.claims[goal].property {
-            writeln!(module, "{CLAIM}{goal} == QuintLevel <= {last} => {}", translation.name(def)).ok();
-            writeln!(config, "INVARIANT {CLAIM}{goal}").ok();
-        }
+        let (keyword, guard, def) = match task.model.claims[goal].property {
+            Property::Invariant(def) => ("INVARIANT", format!("QuintLevel <= {last} => "), def),
+            Property::Temporal(def) => ("PROPERTY", String::new(), def),
+            _ => continue,
+        };
+        writeln!(module, "{CLAIM}{goal} == {guard}{}", translation.name(def)).ok();
+        writeln!(config, "{keyword} {CLAIM}{goal}").ok();
     }
     (module + END, config)
 }
@@ -95,6 +99,13 @@ fn run(task: &Task, effort: &mut Effort) -> Result<Finding, Undecided> {
         }
         Verdict::OutOfMemory => return Err(Stop::Memory.into()),
         Verdict::Failure(message) => return blame(task, states, &message),
+        Verdict::Lasso(start) => {
+            let start = start.unwrap_or(states.len().saturating_sub(1));
+            let path = Path::States(states.iter().chain(states.get(start)).cloned().collect());
+            return Ok(Finding::Lasso(Lasso { path, start, maybe_shorter: true }));
+        }
+        // TLC may name a part of a temporal claim, which is always the only goal.
+        Verdict::Invariant(_) if matches!(task.goals, [_]) => task.goals.first().copied(),
         Verdict::Deadlock => task.goal(Property::NoDeadlock),
         Verdict::Invariant(name) => task.goals.iter().copied().find(|goal| name == format!("{CLAIM}{goal}")),
     };

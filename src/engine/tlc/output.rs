@@ -7,8 +7,12 @@ use crate::tla::value::{bindings, typed};
 mod code {
     pub const OUT_OF_MEMORY: [u32; 3] = [1001, 1002, 1003];
     pub const INVARIANT_AT_FIRST: u32 = 2107;
+    pub const PROPERTY_AT_FIRST: u32 = 2108;
     pub const INVARIANT: u32 = 2110;
+    pub const ACTION_PROPERTY: u32 = 2112;
     pub const DEADLOCK: u32 = 2114;
+    pub const TEMPORAL: u32 = 2116;
+    pub const BACK_TO_STATE: u32 = 2122;
     pub const FINISHED: u32 = 2186;
     pub const SUCCESS: u32 = 2193;
     pub const DEPTH: u32 = 2194;
@@ -34,7 +38,10 @@ pub struct Output(Vec<Message>);
 pub enum Verdict {
     /// With the number of distinct states, and the steps to the deepest; `None` if there is no state.
     Complete(u64, Option<usize>),
+    /// A finite trace violates what has this name.
     Invariant(String),
+    /// With the position that the last state leads back to; `None` if it stutters.
+    Lasso(Option<usize>),
     Deadlock,
     OutOfMemory,
     /// It could not parse or evaluate something.
@@ -80,9 +87,14 @@ impl Output {
         self.text(code::FINISHED)?;
         let cause = self.0.iter().find(|message| message.severity == ERROR && !code::FRAMING.contains(&message.code));
         Some(match cause.map(|message| (message.code, &message.text)) {
-            Some((code @ (code::INVARIANT | code::INVARIANT_AT_FIRST), _)) => {
-                Verdict::Invariant(self.word(code, " is violated")?.to_owned())
-            }
+            Some((
+                code @ (code::INVARIANT | code::INVARIANT_AT_FIRST | code::PROPERTY_AT_FIRST | code::ACTION_PROPERTY),
+                _,
+            )) => Verdict::Invariant(self.word(code, " is violated")?.to_owned()),
+            Some((code::TEMPORAL, _)) => Verdict::Lasso(match self.word(code::BACK_TO_STATE, ":") {
+                Some(number) => Some(number.parse::<usize>().ok()?.checked_sub(1)?),
+                None => None,
+            }),
             Some((code::DEADLOCK, _)) => Verdict::Deadlock,
             Some((_, text)) => {
                 let cause = text.rsplit_once("Exception\n:").map_or(&**text, |wrapped| wrapped.1);
@@ -107,7 +119,7 @@ impl Output {
         };
         self.0
             .iter()
-            .filter(|message| [code::STATE, code::INVARIANT_AT_FIRST].contains(&message.code))
+            .filter(|message| [code::STATE, code::INVARIANT_AT_FIRST, code::PROPERTY_AT_FIRST].contains(&message.code))
             .map(state)
             .collect()
     }

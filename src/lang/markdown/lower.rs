@@ -11,9 +11,9 @@ use crate::error::{Diagnostic, Error};
 use crate::lang::quint::ast::{self, Decl, Def, Expr, Name, Qualifier};
 use crate::lang::quint::parser::{self, Parser};
 use crate::lang::quint::workspace::{Target, Workspace};
-use crate::lang::quint::{Unit, claim_check, require_assignments};
+use crate::lang::quint::{Unit, add_claim, require_assignments};
 use crate::lang::{Selection, file_stem};
-use crate::model::{self, Kind, Model, NO_DEADLOCK, Op, Program, Value, WELL_DEFINED};
+use crate::model::{Kind, Model, NO_DEADLOCK, Op, Program, Value, WELL_DEFINED};
 use crate::spec::{Arrow, Check, Diagram, Required, Spec};
 
 /// The variable that holds the current state's id.
@@ -33,7 +33,8 @@ struct Translation<'t> {
 }
 
 enum Claimed {
-    Quint(Target),
+    /// With whether it was asked for as temporal.
+    Quint(Target, bool),
     Other(Check),
 }
 
@@ -41,6 +42,7 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
     let Translation { workspace, diagram, variables, init, transitions, invariants, unchecked } =
         translate(document).map_err(|error| error.locate(document.sources))?;
     let mut unit = Unit::link(workspace)?;
+    let step = name_the_parts(&mut unit.workspace, &variables, &transitions);
     let declares = |text: &&String| {
         text.split('=').next().is_some_and(|name| unit.workspace.value(0, name.trim().into()).is_some())
     };
@@ -50,11 +52,12 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
         .into_iter()
         .map(|(row, claimed)| (row.id.to_owned(), document.span(row.cell("expr")), claimed))
         .collect();
-    for text in &selection.invariants {
-        for e in unit.argument("--invariant", text, |parser| parser.conjuncts())? {
+    let invariants = selection.invariants.iter().map(|text| ("--invariant", text, false));
+    for (flag, text, temporal) in invariants.chain(selection.temporal.iter().map(|text| ("--temporal", text, true))) {
+        for e in unit.argument(flag, text, |parser| parser.conjuncts())? {
             if claims.iter().all(|claim| e.as_name().is_none_or(|name| name.text != claim.0)) {
                 let (span, (id, target)) = (e.span, unit.predicate(Qualifier::Temporal, e));
-                claims.push((id, span, Claimed::Quint(target)));
+                claims.push((id, span, Claimed::Quint(target, temporal)));
             }
         }
     }
@@ -66,30 +69,21 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
             unit.workspace.value(0, name.text).map(|target| lowering.var(target, name)).transpose()?;
         }
         let init = lowering.def(&init)?;
-        let mut calls = Vec::new();
-        for transition in &transitions {
-            let def = lowering.def(transition)?;
-            calls.push(model::Expr::new(
-                Kind::Call(def, [].into()),
-                lowering.program.defs[def].span,
-                &lowering.program.defs,
-            ));
-        }
+        let step = lowering.def(&step)?;
         let mut defs = Vec::new();
         for (_, _, claimed) in &claims {
-            defs.push(if let Claimed::Quint(target) = claimed { lowering.def(target)? } else { init });
+            defs.push(if let Claimed::Quint(target, _) = claimed { lowering.def(target)? } else { init });
         }
         let inductive = inductive.map(|(_, target)| lowering.def(&target)).transpose()?;
-        let mut program = std::mem::take(&mut lowering.program);
-        let span = calls.first().map_or(program.defs[init].span, |call| call.span);
-        let step = program.define("step", model::Expr::op(Op::Any, calls, span));
+        let program = std::mem::take(&mut lowering.program);
+        let span = program.defs[step].span;
         require_assignments(&program, init)?;
         check_state_names(&program, &diagram)?;
         let mut model = Model { program, init, step, control: Some(0), claims: Vec::new() };
         let mut required = Vec::new();
         for ((id, span, claimed), def) in claims.into_iter().zip(defs) {
             let check = match claimed {
-                Claimed::Quint(_) => claim_check(&mut model, &id, def)?,
+                Claimed::Quint(_, temporal) => add_claim(&mut model, &id, def, temporal).map(|()| Check::State)?,
                 // A plain spec can meet no run-time error, so there the name of that built-in claim is free.
                 Claimed::Other(_)
                     if id == WELL_DEFINED && !model.is_plain() || id == NO_DEADLOCK && selection.deadlock =>
@@ -125,6 +119,26 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
         diagram: Some(diagram),
         scope: Some(links::scope(document)),
     })
+}
+
+/// Defines `step`, and lets claims speak of it, of `vars` and of each transition by its id.
+fn name_the_parts(workspace: &mut Workspace, variables: &[Name], transitions: &[Target]) -> Target {
+    let mut calls = Vec::new();
+    for (number, transition) in transitions.iter().enumerate() {
+        let id = workspace.def(transition.decl).map_or(variables[0], |def| def.name);
+        let own = Name::new(&format!("transition {number}"), id.span);
+        [id, own].into_iter().for_each(|name| workspace.offer(0, name, transition));
+        calls.push(Expr::name(own));
+    }
+    let span = calls.first().map_or(variables[0].span, |call| call.span);
+    let mut define = |qualifier, name, body| {
+        let target = workspace.add_anonymous(0, Def::new(qualifier, Name::new(name, span), body));
+        workspace.offer(0, Name::new(name, span), &target);
+        target
+    };
+    define(Qualifier::Val, "vars", Expr::apply("Tup", variables.iter().copied().map(Expr::name).collect(), span));
+    let never = Expr { kind: ast::Kind::Bool(false), span };
+    define(Qualifier::Action, "step", if calls.is_empty() { never } else { Expr::apply("actionAny", calls, span) })
 }
 
 /// An id is the user's text, and must not steer the path of an output.
@@ -197,7 +211,7 @@ fn translate<'t>(document: &'t Document<'t>) -> Result<Translation<'t>> {
             Some(Executable::Quint(text)) => {
                 let def =
                     Def::predicate(Qualifier::Temporal, name(document, row.id), code(document, text, Parser::expr)?);
-                invariants.push((row, Claimed::Quint(workspace.add_anonymous(0, def))));
+                invariants.push((row, Claimed::Quint(workspace.add_anonymous(0, def), false)));
             }
         }
     }

@@ -13,7 +13,9 @@ use super::infer::Typing;
 use super::workspace::{InstanceId, ModuleId, Target, Workspace};
 use crate::budget::deeper;
 use crate::error::Diagnostic;
-use crate::model::{Arm, Binder, Def, DefId, Expr, Kind, LazySet, Level, Op, Program, Slot, Value, VarId, Variable};
+use crate::model::{
+    Arm, At, Binder, Def, DefId, Expr, Kind, LazySet, Level, Op, Program, Slot, Value, VarId, Variable,
+};
 use crate::source::Span;
 
 /// How deep an expression may be, counted through the definitions that it calls.
@@ -125,7 +127,7 @@ impl<'w> Lowering<'w> {
         }
         let qualified = if target.path.is_empty() { shown } else { qualified };
         let ty = self.typing.of_decl(target.decl, name.span)?;
-        self.program.vars.push(Variable { name: shown, qualified, ty, span: name.span });
+        self.program.vars.push(Variable { name: shown, qualified, ty, copy_of: None, span: name.span });
         self.vars.insert(target.clone(), self.program.vars.len() - 1);
         Ok(self.program.vars.len() - 1)
     }
@@ -389,7 +391,7 @@ impl<'w> Lowering<'w> {
             Form::Op(Op::Debug) if args.len() == 1 => {
                 let value = args.next().ok_or_else(unavailable)?;
                 let text = &self.workspace.sources.text(value.span.file)[value.span.range()];
-                Kind::Op(Op::Debug, [Expr::constant(Value::str(text), span), value].into())
+                Kind::Op(Op::Debug, [At(span).constant(Value::str(text)), value].into())
             }
             Form::Op(op) => Kind::Op(op, args.collect()),
             Form::Bind(_) | Form::Unavailable => return Err(unavailable()),
@@ -413,7 +415,7 @@ impl<'w> Lowering<'w> {
 }
 
 fn local<'w>(slot: Slot, span: Span) -> Operand<'w> {
-    Operand::Value(Expr::new(Kind::Local(slot), span, &[]))
+    Operand::Value(At(span).local(slot))
 }
 
 fn values(args: Vec<Operand>, span: Span) -> Result<Vec<Expr>> {

@@ -1,6 +1,7 @@
 //! A Quint file as a spec: its `init`, its `step` and the claims to check.
 
 use std::collections::BTreeSet;
+use std::iter::repeat;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
@@ -26,13 +27,9 @@ pub fn load(input: &Input, selection: &Selection, budget: &Budget) -> Result<Opt
     }
     unit.select(selection)?;
     let (init, step) = (action(&mut unit, "init", names[0])?, action(&mut unit, "step", names[1])?);
-    let mut invariants = Vec::new();
-    for text in &selection.invariants {
-        for e in unit.argument("--invariant", text, |parser| parser.conjuncts())? {
-            invariants.push(unit.predicate(Qualifier::Temporal, e));
-        }
-    }
-    if invariants.is_empty() {
+    let mut invariants = unit.claims("--invariant", &selection.invariants)?;
+    let temporal = unit.claims("--temporal", &selection.temporal)?;
+    if invariants.is_empty() && temporal.is_empty() {
         invariants = declared(&unit, |qualifier| qualifier == Qualifier::Invariant);
     }
     let inductive = unit.inductive(selection)?;
@@ -40,7 +37,7 @@ pub fn load(input: &Input, selection: &Selection, budget: &Budget) -> Result<Opt
         invariants.extend(inductive.clone());
     }
     let typing = unit.check()?;
-    let spec = lower(&unit, &typing, [init, step], invariants, inductive, selection.deadlock, budget)?;
+    let spec = lower(&unit, &typing, [init, step], [invariants, temporal], inductive, selection.deadlock, budget)?;
     Ok(Some(Spec { stem: file_stem(&input.path), path: input.path.clone(), ..spec }))
 }
 
@@ -73,7 +70,7 @@ fn lower(
     unit: &Unit,
     typing: &Typing,
     actions: [Target; 2],
-    invariants: Vec<(String, Target)>,
+    [invariants, temporal]: [Vec<(String, Target)>; 2],
     inductive: Option<(String, Target)>,
     deadlock: bool,
     budget: &Budget,
@@ -96,7 +93,7 @@ fn lower(
         let named = named.into_iter().unique_by(|(id, _)| id.clone());
         named.map(|(id, target)| Ok((id, lower(&target)?))).collect::<Result<Vec<_>, Error>>()
     };
-    let invariants = all(invariants)?;
+    let (invariants, temporal) = (all(invariants)?, all(temporal)?);
     let observations = all(declared(unit, |qualifier| qualifier == Qualifier::Observation))?;
     let inductive = all(Vec::from_iter(inductive))?.pop().map(|(_, def)| def);
     unit.check_assumptions(typing, &lowering, budget)?;
@@ -107,9 +104,10 @@ fn lower(
         .try_for_each(|def| require_assignments(&model.program, def))
         .map_err(|e| unit.locate(e))?;
     let mut required = Vec::new();
-    for (id, def) in invariants {
-        let span = model.program.defs[def].span;
-        required.push(Required { check: claim_check(&mut model, &id, def).map_err(|e| unit.locate(e))?, id, span });
+    let claims = invariants.into_iter().zip(repeat(false)).chain(temporal.into_iter().zip(repeat(true)));
+    for ((id, def), temporal) in claims.unique_by(|(claim, _)| claim.0.clone()) {
+        add_claim(&mut model, &id, def, temporal).map_err(|e| unit.locate(e))?;
+        required.push(Required { check: Check::State, id, span: model.program.defs[def].span });
     }
     if deadlock {
         required.push(Required { id: NO_DEADLOCK.into(), check: Check::State, span: model.program.defs[step].span });
@@ -133,24 +131,23 @@ fn lower(
     })
 }
 
-/// How the claim that `def` holds is decided. One about single states is added to the model.
-pub fn claim_check(model: &mut Model, id: &str, def: DefId) -> Result<Check, Diagnostic> {
+/// Claims that `def` holds: of every run if it is `temporal` by its operators or by demand, and else of every state.
+pub fn add_claim(model: &mut Model, id: &str, def: DefId, temporal: bool) -> Result<(), Diagnostic> {
     let span = model.program.defs[def].span;
     if [NO_DEADLOCK, crate::model::WELL_DEFINED].contains(&id) {
         return Err(
             Diagnostic::new("name", span, format!("`{id}` is the name of a built-in claim")).with_hint("rename it")
         );
     }
-    match model.program.defs[def].body.level {
-        Level::Temporal => Ok(Check::Temporal(def)),
+    let property = match model.program.defs[def].body.level {
         Level::Action => {
-            Err(Diagnostic::new("mode", span, format!("`{id}` assigns or chooses, so it is no invariant")))
+            return Err(Diagnostic::new("mode", span, format!("`{id}` assigns or chooses, so it is no claim")));
         }
-        Level::Constant | Level::State => {
-            model.claims.push(Claim { id: id.into(), property: Property::Invariant(def), span });
-            Ok(Check::State)
-        }
-    }
+        level if temporal || level == Level::Temporal => Property::Temporal(def),
+        _ => Property::Invariant(def),
+    };
+    model.claims.push(Claim { id: id.into(), property, span });
+    Ok(())
 }
 
 /// Refuses an action that can be taken without giving every variable a value, or that gives one two. The mode check

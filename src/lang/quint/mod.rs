@@ -13,7 +13,7 @@ mod unit;
 pub(super) mod workspace;
 
 pub use machine::load;
-pub(super) use machine::{claim_check, require_assignments};
+pub(super) use machine::{add_claim, require_assignments};
 pub(super) use unit::Unit;
 
 use std::path::Path;

@@ -102,6 +102,16 @@ impl Unit {
         (text, self.workspace.add_anonymous(self.main, def))
     }
 
+    /// The claims that the values of a flag give.
+    pub fn claims(&mut self, flag: &str, texts: &[String]) -> Result<Vec<(String, Target)>, Error> {
+        let mut claims = Vec::new();
+        for text in texts {
+            let conjuncts = self.argument(flag, text, |parser| parser.conjuncts())?;
+            claims.extend(conjuncts.into_iter().map(|e| self.predicate(Qualifier::Temporal, e)));
+        }
+        Ok(claims)
+    }
+
     /// The predicate that `--inductive-invariant` gives.
     pub fn inductive(&mut self, selection: &Selection) -> Result<Option<(String, Target)>, Error> {
         let Some(text) = &selection.inductive else { return Ok(None) };

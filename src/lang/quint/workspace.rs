@@ -124,6 +124,13 @@ impl Workspace {
         Target { decl: self.decls.len() - 1, path: Vec::new() }
     }
 
+    /// Lets a module call a definition by a name, unless that means something else there.
+    pub fn offer(&mut self, module: ModuleId, name: Name, target: &Target) {
+        if refuse_builtin(name).is_ok() {
+            self.modules[module].values.entry(name.text).or_insert(Entry { target: target.clone(), exported: false });
+        }
+    }
+
     /// Carries out all imports, reading the files that they name.
     pub fn link(&mut self) -> Result<()> {
         let mut next = 0;
