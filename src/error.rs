@@ -54,6 +54,10 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
+    pub fn label(&self) -> &'static str {
+        self.error.label
+    }
+
     pub fn new(label: &'static str, span: Span, message: impl Into<String>) -> Diagnostic {
         Diagnostic { error: Box::new(Error::new(label, message)), span }
     }

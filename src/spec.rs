@@ -2,6 +2,8 @@
 
 use std::path::PathBuf;
 
+use serde::{Deserialize, Serialize};
+
 use crate::claims::{citation, kernel};
 use crate::model::{DefId, Model};
 use crate::source::Span;
@@ -73,9 +75,31 @@ impl Diagram {
     }
 }
 
+/// The values that a wirespec machine's numbers range over.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum ValueBound {
+    /// All that their declared width holds.
+    Full,
+    #[serde(untagged)]
+    Below(u64),
+}
+
+impl std::str::FromStr for ValueBound {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<ValueBound, Self::Err> {
+        match text.parse() {
+            Ok(bound @ 1..) => Ok(ValueBound::Below(bound)),
+            _ if text.eq_ignore_ascii_case("full") => Ok(ValueBound::Full),
+            _ => Err("a bound is a positive number or `full`"),
+        }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Spec {
-    /// The intent id, or the main module.
+    /// The intent id, the main module or the machine.
     pub id: String,
     /// Names the output files.
     pub stem: String,
@@ -92,11 +116,32 @@ pub struct Spec {
     /// Definitions that could be checked as invariants, if none was asked for.
     pub candidates: Vec<String>,
     pub diagram: Option<Diagram>,
+    pub value_bound: Option<ValueBound>,
     /// For a Markdown spec, its part of the scope digest.
     pub scope: Option<serde_json::Map<String, serde_json::Value>>,
 }
 
 impl Spec {
+    /// A spec that has no file yet, and nothing but its claims.
+    pub fn new(id: &str, model: Model, required: Vec<Required>) -> Spec {
+        let (stem, path, unchecked, observations, inductive, candidates, diagram, value_bound, scope) =
+            Default::default();
+        Spec {
+            id: id.into(),
+            stem,
+            path,
+            model,
+            required,
+            unchecked,
+            observations,
+            inductive,
+            candidates,
+            diagram,
+            value_bound,
+            scope,
+        }
+    }
+
     pub fn requires(&self, id: &str) -> bool {
         self.required.iter().any(|claim| claim.id == id)
     }

@@ -17,6 +17,9 @@ use crate::spec::{Check, Spec};
 /// Part of the reason when an engine's counterexample is none, which is a fault of that engine.
 pub const NO_REPLAY: &str = "did not replay";
 
+/// The reason for a temporal claim that holds only for want of runs.
+pub const NO_FAIR_RUN: &str = "no run meets its fairness, so it says nothing";
+
 pub struct Exploration {
     /// How the last search ended.
     pub coverage: Coverage,
@@ -88,7 +91,7 @@ pub fn explore(spec: &Spec, options: &Options, solvers: &Solvers, pool: &rayon::
         }
         let (ended, effort) = temporal::search(options.engine, &task, goal, def);
         if ended.is_ok() && all.traces.is_empty() || effort.failure.is_some() {
-            all.effort = effort;
+            all.effort = Effort { states: all.effort.states, depth: all.effort.depth, ..effort };
         }
         match ended {
             Ok(trace) => all.refute(model, trace),
@@ -142,11 +145,8 @@ fn refutation(model: &Model, trace: &Trace) -> String {
             false => format!("false on a run that repeats {} {when}", counted(trace.steps.len() - 1 - start, "step")),
         };
     }
-    let state = model
-        .control
-        .zip(trace.steps.last())
-        .map(|(control, last)| format!("in {} ", last.state[control]))
-        .unwrap_or_default();
+    let state = trace.steps.last().and_then(|last| model.state_name(&last.state));
+    let state = state.map(|name| format!("in {:?} ", name.as_str())).unwrap_or_default();
     let when = match trace.steps.len() {
         0 => "in the initial action".to_owned(),
         1 => format!("{state}at the start"),

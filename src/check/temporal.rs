@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use super::explore::{Ended, coverage, not_replayed};
+use super::explore::{Ended, NO_FAIR_RUN, coverage, not_replayed};
 use crate::engine::{Effort, Engine, Finding, Guarantee, Limits, Search, Task};
 use crate::eval::replay::{Mismatch, Path, Step, Trace};
 use crate::model::{At, ClaimId, DefId, Model, Op};
@@ -52,7 +52,7 @@ impl Inquiry<'_> {
         }
         Err(match verdicts.into_iter().next() {
             None => Coverage::Complete(guarantee),
-            Some(Coverage::Complete(_)) => Coverage::Partial("no run meets its fairness, so it says nothing".into()),
+            Some(Coverage::Complete(_)) => Coverage::Partial(NO_FAIR_RUN.into()),
             Some(Coverage::Cut(why)) => Coverage::Cut(format!("no run that meets its fairness was found: {why}")),
             Some(partial) => partial,
         })

@@ -1,6 +1,6 @@
 //! Flattens an action into leaves: one for each way through its `any`s and small `nondet`s.
 
-use super::flatten::Flattener;
+use super::flatten::{Branch, Flattener};
 use super::graph::Bit;
 use super::symbol::{Result, Sym};
 use crate::model::{DefId, Expr, Kind, Level, Op, VarId};
@@ -100,7 +100,8 @@ impl<'p> Flattener<'_, 'p> {
             }
             Kind::Op(Op::Ite, args) => {
                 let c = self.truth(&args[0])?;
-                leaves = self.exclusive(vec![(c, &args[1]), (!c, &args[2])], splitting)?;
+                let branches = [(c, &args[1]), (!c, &args[2])].map(|(when, body)| Branch { when, payload: None, body });
+                leaves = self.exclusive(branches.into(), splitting)?;
             }
             Kind::Match(subject, arms) => {
                 leaves = self.arms(subject, arms).and_then(|arms| self.exclusive(arms, splitting))?
@@ -172,10 +173,11 @@ impl<'p> Flattener<'_, 'p> {
     }
 
     /// Branches of which the state picks one. If none of them chooses, they stay one leaf.
-    fn exclusive(&mut self, branches: Vec<(Bit, &'p Expr)>, splitting: Splitting) -> Result<Vec<Leaf>> {
+    fn exclusive(&mut self, branches: Vec<Branch<'p>>, splitting: Splitting) -> Result<Vec<Leaf>> {
         let (mut leaves, mut single) = (Vec::new(), true);
-        for (when, branch) in branches {
-            let ways = self.after(Leaf::when(when), branch, splitting)?;
+        for Branch { when, payload, body } in branches {
+            payload.inspect(|&(slot, value)| self.bind(slot, value));
+            let ways = self.after(Leaf::when(when), body, splitting)?;
             single &= ways.len() <= 1;
             leaves.extend(ways.into_iter().map(|leaf| (when, leaf)));
         }

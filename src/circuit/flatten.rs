@@ -12,6 +12,14 @@ use crate::model::{Arm, DefId, Expr, Kind, Level, Slot, Value};
 /// A value, and the condition under which computing it is an error.
 pub type Outcome = (Sym, Bit);
 
+/// One of several cases, of which the state picks one.
+pub(super) struct Branch<'p> {
+    pub when: Bit,
+    /// A local that has to be bound before `body` is flattened.
+    pub payload: Option<(Slot, Sym)>,
+    pub body: &'p Expr,
+}
+
 pub struct Flattener<'s, 'p> {
     pub symbols: &'s mut Symbols<'p>,
     /// The current state; empty before the initial one.
@@ -177,7 +185,8 @@ impl<'s, 'p> Flattener<'s, 'p> {
             }
             Kind::Match(subject, arms) => {
                 let mut options = Vec::new();
-                for (when, body) in self.arms(subject, arms)? {
+                for Branch { when, payload, body } in self.arms(subject, arms)? {
+                    payload.inspect(|&(slot, value)| self.bind(slot, value));
                     options.push((when, self.guarded(when, body)?));
                 }
                 self.symbols.one_of(options)?
@@ -201,8 +210,8 @@ impl<'s, 'p> Flattener<'s, 'p> {
         Ok(())
     }
 
-    /// The condition and body of each arm that can be taken, with its payload bound.
-    pub(super) fn arms(&mut self, subject: &'p Expr, arms: &'p [Arm]) -> Result<Vec<(Bit, &'p Expr)>> {
+    /// The arms that can be taken.
+    pub(super) fn arms(&mut self, subject: &'p Expr, arms: &'p [Arm]) -> Result<Vec<Branch<'p>>> {
         let Shape::Sum { cases, .. } = self.eval(subject).map(|subject| self.symbols.shape(subject))? else {
             return Ok(Vec::new());
         };
@@ -210,13 +219,12 @@ impl<'s, 'p> Flattener<'s, 'p> {
         for arm in arms {
             let matched: Vec<_> = left.extract_if(.., |case| arm.tag.is_none_or(|tag| tag == case.tag)).collect();
             if let Some(first) = matched.first() {
-                self.bind(arm.payload, first.payload);
                 let when = if matched.len() == cases.len() {
                     Bit::TRUE
                 } else {
                     self.symbols.graph.any(matched.iter().map(|case| case.when))
                 };
-                taken.push((when, &arm.body));
+                taken.push(Branch { when, payload: Some((arm.payload, first.payload)), body: &arm.body });
             }
         }
         left.iter().for_each(|case| self.fail(case.when));

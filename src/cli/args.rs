@@ -9,6 +9,7 @@ use specodelic::budget::Budget;
 use specodelic::engine::{DEFAULT_DEPTH, Optimisation};
 use specodelic::export::Format;
 use specodelic::solver::Solvers;
+use specodelic::spec::ValueBound;
 use specodelic::{Engine, Limits, Options, Selection};
 
 const EXAMPLES: &str = "\
@@ -20,7 +21,7 @@ Examples:
 
 Exit status: 0 clean, 1 counterexample, 2 bad input, 3 undecided.";
 
-/// A model checker for state machines written in Specodelic Markdown or Quint
+/// A model checker for state machines written in Specodelic Markdown, Quint or wirespec
 #[derive(Parser)]
 #[command(name = "specodelic", version, after_help = EXAMPLES)]
 pub struct Cli {
@@ -77,7 +78,7 @@ pub enum Command {
 
 #[derive(Args)]
 pub struct Input {
-    /// .md and .qnt files, and folders of them
+    /// .md, .qnt and .wspec files, and folders of them
     #[arg(default_value = "specs")]
     pub paths: Vec<PathBuf>,
     #[command(flatten)]
@@ -87,7 +88,7 @@ pub struct Input {
 #[derive(Args)]
 #[command(next_help_heading = "What to check")]
 pub struct What {
-    /// The main Quint module [default: the one named like the file]
+    /// The main Quint module [default: the one named like the file], or one wirespec machine
     #[arg(long, value_name = "MODULE")]
     main: Option<String>,
     /// The initial action [default: init]
@@ -111,6 +112,9 @@ pub struct What {
     /// Also claim that every reachable state has a step
     #[arg(long)]
     deadlock: bool,
+    /// The numbers of wirespec machines: below N, or `full` for their declared widths [default: @verify's, or 3]
+    #[arg(long, value_name = "N|full")]
+    bound: Option<ValueBound>,
     /// Prove the invariants from this one, which has to be inductive
     #[arg(long, value_name = "EXPR")]
     inductive_invariant: Option<String>,
@@ -266,14 +270,18 @@ impl What {
             temporal: self.temporal.clone(),
             constants: self.constants.clone(),
             deadlock: self.deadlock,
+            bound: self.bound,
             inductive: self.inductive_invariant.clone(),
         }
     }
 
     /// The flags that say the same to another process.
     pub fn flags(&self) -> Vec<String> {
-        let Selection { main, init, step, invariants, temporal, constants, deadlock, inductive } = self.selection();
-        let single = [("main", main), ("init", init), ("step", step), ("inductive-invariant", inductive)];
+        let Selection { main, init, step, invariants, temporal, constants, deadlock, bound, inductive } =
+            self.selection();
+        let bound = bound.map(|bound| if let ValueBound::Below(n) = bound { n.to_string() } else { "full".into() });
+        let single =
+            [("main", main), ("init", init), ("step", step), ("inductive-invariant", inductive), ("bound", bound)];
         let repeated = invariants
             .into_iter()
             .map(|text| ("invariant", Some(text)))

@@ -12,7 +12,6 @@ use std::process::ExitCode;
 
 use annotate_snippets::Renderer;
 use clap::{CommandFactory, Parser};
-use rayon::prelude::*;
 use serde_json::json;
 use specodelic::report::label;
 use specodelic::report::terminal::{counted, painted, table};
@@ -110,13 +109,9 @@ fn gate(input: &Input, folder: &Path, json: bool) -> Status {
 }
 
 fn typecheck(paths: &[PathBuf], json: bool) -> Status {
-    let (files, errors) = Options::default().pool()?.install(|| {
-        let (quint, markdown): (Vec<_>, Vec<_>) = lang::discover(paths)?.into_iter().partition(lang::Input::is_quint);
-        let mut set = lang::markdown::load(&markdown, &Selection::default())?;
-        let files = quint.len() + set.specs.len() + set.errors.len();
-        set.errors.par_extend(quint.par_iter().filter_map(|input| lang::quint::typecheck(&input.path).err()));
-        if files == 0 { Err(Error::new("no_specs", "there is no spec to check")) } else { Ok((files, set.errors)) }
-    })?;
+    let (files, lang::InputSet { errors, warnings, .. }) =
+        Options::default().pool()?.install(|| lang::typecheck(paths))?;
+    warnings.iter().for_each(|warning| warn(warning));
     if json {
         say_json(&json!({"files": files, "errors": errors_json(&errors)}));
     } else if errors.is_empty() {

@@ -2,6 +2,7 @@
 
 pub mod markdown;
 pub mod quint;
+pub mod wirespec;
 
 use std::path::{Path, PathBuf};
 
@@ -11,7 +12,7 @@ use rayon::prelude::*;
 use crate::budget::Budget;
 use crate::claims::kernel;
 use crate::error::Error;
-use crate::spec::Spec;
+use crate::spec::{Spec, ValueBound};
 
 /// What to check in a spec. The fields have the meaning of the command line's flags.
 #[derive(Clone, Debug, Default)]
@@ -26,6 +27,8 @@ pub struct Selection {
     /// `NAME=EXPR`.
     pub constants: Vec<String>,
     pub deadlock: bool,
+    /// For wirespec machines, in place of their own.
+    pub bound: Option<ValueBound>,
     /// A predicate to try as an inductive invariant.
     pub inductive: Option<String>,
 }
@@ -47,16 +50,24 @@ pub struct InputSet {
 pub struct Input {
     pub path: PathBuf,
     pub named: bool,
+    pub language: Language,
 }
 
-impl Input {
-    pub fn is_quint(&self) -> bool {
-        has_extension(&self.path, "qnt")
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Language {
+    Markdown,
+    Quint,
+    Wirespec,
+}
+
+impl Language {
+    fn of(path: &Path) -> Option<Language> {
+        let known = [("md", Language::Markdown), ("qnt", Language::Quint), ("wspec", Language::Wirespec)];
+        known
+            .into_iter()
+            .find(|known| path.extension().is_some_and(|own| own.eq_ignore_ascii_case(known.0)))
+            .map(|known| known.1)
     }
-}
-
-fn has_extension(path: &Path, extension: &str) -> bool {
-    path.extension().is_some_and(|own| own.eq_ignore_ascii_case(extension))
 }
 
 /// The files that these paths stand for, in order.
@@ -82,12 +93,14 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Input>, Error> {
                     None => return Err(Error::new("unreadable_file", error.to_string())),
                 },
             };
-            let is_spec = has_extension(&path, "md") || has_extension(&path, "qnt");
-            if named && !is_spec {
-                return Err(Error::new("no_specs", format!("{} is neither a .md nor a .qnt file", path.display())));
-            }
-            if is_spec && !path.to_string_lossy().ends_with(".checklist.md") {
-                inputs.push(Input { path, named });
+            match Language::of(&path) {
+                None if named => {
+                    return Err(Error::new("no_specs", format!("{} is no .md, .qnt or .wspec file", path.display())));
+                }
+                Some(language) if !path.to_string_lossy().ends_with(".checklist.md") => {
+                    inputs.push(Input { path, named, language })
+                }
+                _ => {}
             }
         }
     }
@@ -96,13 +109,23 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Input>, Error> {
 
 /// Reads an input set. An `Err` refuses the whole of it; what concerns one file is in [`InputSet::errors`].
 pub fn load(paths: &[PathBuf], selection: &Selection, budget: &Budget) -> Result<InputSet, Error> {
-    let (quint, markdown): (Vec<_>, Vec<_>) = discover(paths)?.into_iter().partition(Input::is_quint);
+    let (markdown, others): (Vec<_>, Vec<_>) =
+        discover(paths)?.into_iter().partition(|input| input.language == Language::Markdown);
     let mut set = markdown::load(&markdown, selection)?;
-    let loaded: Vec<_> = quint.par_iter().map(|input| quint::load(input, selection, budget)).collect();
-    for (input, loaded) in quint.iter().zip(loaded) {
+    let load = |input: &Input| match input.language {
+        Language::Wirespec => wirespec::load(input, selection),
+        _ => quint::load(input, selection, budget).map(|spec| {
+            let skipped =
+                spec.is_none().then(|| format!("skipped {}: it has no `init` and `step`", input.path.display()));
+            InputSet { specs: Vec::from_iter(spec), warnings: Vec::from_iter(skipped), ..InputSet::default() }
+        }),
+    };
+    for loaded in others.par_iter().map(load).collect::<Vec<_>>() {
         match loaded {
-            Ok(Some(spec)) => set.specs.push(spec),
-            Ok(None) => set.warnings.push(format!("skipped {}: it has no `init` and `step`", input.path.display())),
+            Ok(own) => {
+                set.specs.extend(own.specs);
+                set.warnings.extend(own.warnings);
+            }
             Err(error) => set.errors.push(error),
         }
     }
@@ -116,6 +139,24 @@ pub fn load(paths: &[PathBuf], selection: &Selection, budget: &Budget) -> Result
         return Err(Error::new("duplicate_stem", message).with_hint("rename one, or check them into different folders"));
     }
     Ok(set)
+}
+
+/// Parses and types files, and gives their number with the errors and warnings.
+pub fn typecheck(paths: &[PathBuf]) -> Result<(usize, InputSet), Error> {
+    let (markdown, others): (Vec<_>, Vec<_>) =
+        discover(paths)?.into_iter().partition(|input| input.language == Language::Markdown);
+    let mut set = markdown::load(&markdown, &Selection::default())?;
+    let files = others.len() + set.specs.len() + set.errors.len();
+    let check = |input: Input| match input.language {
+        Language::Wirespec => {
+            wirespec::load(&Input { named: false, ..input }, &Selection::default()).map(|set| set.warnings)
+        }
+        _ => quint::typecheck(&input.path).map(|()| Vec::new()),
+    };
+    for checked in others.into_par_iter().map(check).collect::<Vec<_>>() {
+        checked.map_or_else(|error| set.errors.push(error), |warnings| set.warnings.extend(warnings));
+    }
+    if files == 0 { Err(Error::new("no_specs", "there is no spec to check")) } else { Ok((files, set)) }
 }
 
 /// The first two items with the same key.

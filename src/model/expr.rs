@@ -97,7 +97,9 @@ pub enum Op {
     List, Nth, Append, Concat, Head, Tail, Length, Indices, ReplaceAt, Slice, Range,
     Tuple, FieldNames,
     All, Any, Then, Expect, Fail, Assert, Debug,
-    Always, Eventually, Next, LeadsTo, Enabled, OrKeep, MustChange, WeakFair, StrongFair,
+    Always, Eventually, Next, LeadsTo, Enabled, OrKeep, MustChange, StrongFair,
+    /// A front end that knows when the action can change the value may say so in a third operand.
+    WeakFair,
     /// Takes the first action and then the second, in which `Primed` sees the state that the first leads to.
     Observe,
     /// Its operand's value in the next state.

@@ -47,7 +47,7 @@ pub struct Def {
     pub name: Ustr,
     /// The parameters are the first `arity` locals.
     pub arity: usize,
-    /// The name of each [`Slot`]. Every binder in the body has a slot of its own.
+    /// The name of each [`Slot`]. No binder in the body has the slot of one around it.
     pub locals: Vec<Ustr>,
     pub body: Expr,
     pub span: Span,
@@ -140,7 +140,7 @@ pub struct Model {
     pub init: DefId,
     /// A variable that a step does not assign keeps its value.
     pub step: DefId,
-    /// The variable that holds the name of the current state, in formats that have named states.
+    /// The variable that holds the current state, as a string or a variant, in formats that have named states.
     pub control: Option<VarId>,
     /// Of two claims that fail at the same depth, the earlier is reported.
     pub claims: Vec<Claim>,
@@ -165,7 +165,12 @@ impl Model {
 
     /// Whether named states are all there is. The format fixes the exact trace and depth accounting for such models.
     pub fn is_plain(&self) -> bool {
-        self.control.is_some() && self.program.vars.len() == 1
+        self.control.is_some() && matches!(self.program.vars[..], [Variable { ty: Type::Str, .. }])
+    }
+
+    /// The name of the control state.
+    pub fn state_name(&self, state: &[Value]) -> Option<Ustr> {
+        if let Value::Str(name) | Value::Variant(name, _) = state[self.control?] { Some(name) } else { None }
     }
 }
 

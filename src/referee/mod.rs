@@ -11,7 +11,7 @@ use clap::ValueEnum;
 use itertools::Itertools;
 use serde::Serialize;
 
-use crate::check::explore::NO_REPLAY;
+use crate::check::explore::{NO_FAIR_RUN, NO_REPLAY};
 use crate::engine::Optimisation;
 use crate::report::{ClaimRecord, label};
 use crate::{Engine, Error, Guarantee, Options, Report, Status};
@@ -122,7 +122,12 @@ fn length(claim: &ClaimRecord) -> Option<String> {
 fn obstacle(report: &Report) -> Option<&str> {
     let searched =
         |claim: &&ClaimRecord| claim.status == Status::Unknown && report.invariants_checked.contains(&claim.id);
-    report.claims.iter().find(searched).and_then(|claim| claim.reason.as_deref())
+    report
+        .claims
+        .iter()
+        .filter(searched)
+        .filter_map(|claim| claim.reason.as_deref())
+        .find(|&reason| reason != NO_FAIR_RUN)
 }
 
 impl Case {
@@ -131,6 +136,7 @@ impl Case {
         for (name, report) in &reports {
             for claim in &report.claims {
                 let status = (claim.status != Status::Unknown).then(|| label(claim.status));
+                let status = status.or_else(|| claim.reason.clone().filter(|reason| reason == NO_FAIR_RUN));
                 for (question, answer) in [("", status), ("the counterexample to ", length(claim))] {
                     let answers = answers.entry(format!("{question}`{}`", claim.id)).or_default();
                     answers.extend(answer.map(|answer| (name, answer)));

@@ -17,7 +17,7 @@ use crate::engine::Guarantee;
 use crate::eval::Label;
 use crate::eval::replay::{self, Trace};
 use crate::model::{Model, WELL_DEFINED};
-use crate::spec::Spec;
+use crate::spec::{Spec, ValueBound};
 
 pub const SCHEMA_VERSION: u32 = 1;
 
@@ -98,6 +98,8 @@ pub struct Bound {
     pub max_states: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub timeout_secs: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub values: Option<ValueBound>,
 }
 
 /// One state of a trace. Values are in ITF.
@@ -204,10 +206,7 @@ impl Witness {
             inputs: label.inputs.iter().map(|(name, value)| (name.to_string(), itf::value(value))).collect(),
             variables,
         };
-        let name = |step: &replay::Step| match model.control.map(|control| &step.state[control]) {
-            Some(crate::model::Value::Str(state)) => state.to_string(),
-            _ => step.label.action.to_string(),
-        };
+        let name = |step: &replay::Step| model.state_name(&step.state).unwrap_or(step.label.action).to_string();
         let variables = |step: &replay::Step| {
             model
                 .program
@@ -297,6 +296,7 @@ impl Report {
                 max_steps: options.limits.max_steps,
                 max_states: options.limits.max_states,
                 timeout_secs: options.timeout.map(|timeout| timeout.as_secs()),
+                values: spec.value_bound,
             },
             states_explored: effort.states,
             depth_covered: effort.depth,

@@ -15,7 +15,7 @@ use crate::error::snippet;
 use crate::eval::replay::{Step, Trace};
 use crate::eval::{Evaluator, Halt, Label};
 use crate::model::{Model, Value};
-use crate::spec::Spec;
+use crate::spec::{Spec, ValueBound};
 
 pub fn painted(text: &str, outcome: Outcome) -> String {
     let colour = match outcome {
@@ -120,7 +120,11 @@ fn summary(report: &Report) -> String {
     let states = (report.states_explored > 0).then(|| counted(report.states_explored, "state"));
     let engine =
         backend.solver.as_ref().map_or(backend.engine.clone(), |solver| format!("{} on {solver}", backend.engine));
-    format!("({})", extent.into_iter().chain(states).chain([engine]).join(", "))
+    let values = report.bound.values.map(|bound| match bound {
+        ValueBound::Below(n) => format!("values below {n}"),
+        ValueBound::Full => "values of full width".into(),
+    });
+    format!("({})", extent.into_iter().chain(values).chain(states).chain([engine]).join(", "))
 }
 
 /// Whether a lasso ends by staying in a state that it could leave.
@@ -133,7 +137,7 @@ fn merely_stutters(model: &Model, trace: &Trace) -> bool {
 }
 
 fn advice(spec: &Spec, report: &Report, traces: &[Trace]) -> Option<String> {
-    if traces.iter().any(|trace| merely_stutters(&spec.model, trace)) {
+    if spec.value_bound.is_none() && traces.iter().any(|trace| merely_stutters(&spec.model, trace)) {
         return Some("a run may stop although it could go on; to rule that out, assume `weakFair(step, vars)`".into());
     }
     let (reason, explicit) = (report.reason.as_deref()?, report.backend.engine != "smt");
@@ -244,6 +248,19 @@ fn differences(path: &str, old: &Value, new: &Value, lines: &mut Vec<String>) {
             old.iter()
                 .zip(&**new)
                 .for_each(|(old, new)| differences(&format!("{path}.{}", old.0), &old.1, &new.1, lines));
+        }
+        (Value::Variant(tag, Some(old)), Value::Variant(same, Some(new)))
+            if tag == same && matches!(**old, Value::Record(_)) =>
+        {
+            differences(path, old, new, lines)
+        }
+        (Value::List(old), Value::List(new))
+            if old.len() == new.len() && old.iter().zip(&**new).filter(|(a, b)| a != b).count() == 1 =>
+        {
+            old.iter()
+                .zip(&**new)
+                .enumerate()
+                .for_each(|(at, (old, new))| differences(&format!("{path}[{at}]"), old, new, lines))
         }
         (Value::Map(old), Value::Map(new)) => {
             for pair in old.iter().merge_join_by(&**new, |old, new| old.0.cmp(&new.0)) {

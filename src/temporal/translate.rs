@@ -118,7 +118,10 @@ impl Translator<'_> {
             Op::WeakFair | Op::StrongFair => {
                 let (at, action) = (At(e.span), self.rewrite(&args[0], scope)?);
                 let changes = self.change(&args[1], scope)?;
-                let enabled = at.op(Op::Enabled, [at.op(Op::Observe, [action, changes])]);
+                let enabled = match args.get(2) {
+                    Some(given) => self.rewrite(given, scope)?,
+                    None => at.op(Op::Enabled, [at.op(Op::Observe, [action, changes])]),
+                };
                 let (idle, moves) = (self.atom(enabled, scope, !holds)?, self.moves(args, scope, holds)?);
                 let origin = if self.is_step(&args[0]) { Origin::Step } else { Origin::Assumed };
                 match (op, holds) {

@@ -107,17 +107,13 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
         _ => (0, String::new()),
     });
     Ok(Spec {
-        id: document.id.clone(),
         stem: stem(document),
         path: document.path().to_owned(),
-        model,
-        required,
         unchecked,
-        observations: Vec::new(),
         inductive,
-        candidates: Vec::new(),
         diagram: Some(diagram),
         scope: Some(links::scope(document)),
+        ..Spec::new(&document.id, model, required)
     })
 }
 

@@ -117,17 +117,10 @@ fn lower(
     candidates
         .retain(|(name, target)| required.is_empty() && typing.is_boolean(target.decl) && !name.ends_with("Test"));
     Ok(Spec {
-        id: unit.workspace.modules[unit.main].name.text.to_string(),
-        stem: String::new(),
-        path: Default::default(),
-        model,
-        required,
-        unchecked: Vec::new(),
         observations,
         inductive,
         candidates: candidates.into_iter().map(|candidate| candidate.0).collect(),
-        diagram: None,
-        scope: None,
+        ..Spec::new(&unit.workspace.modules[unit.main].name.text, model, required)
     })
 }
 

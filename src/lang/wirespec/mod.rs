@@ -1,0 +1,112 @@
+//! The state machines of wirespec. Its own crate parses them; each becomes a spec with one variable.
+
+mod choice;
+mod claims;
+mod expr;
+mod library;
+mod lower;
+mod machine;
+mod step;
+mod types;
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use wirespec_syntax::ast::{AstAnnotationArg, AstLiteralValue, AstStateMachineDecl, AstTopItem};
+
+use self::library::Library;
+use self::lower::{Lowering, STATE};
+use self::machine::{Machine, invalid};
+use self::step::Aim;
+use self::types::{Resolver, Ty};
+use super::quint::add_claim;
+use super::{Input, InputSet, Selection, file_stem};
+use crate::error::{Diagnostic, Error};
+use crate::model::{At, Model, Op};
+use crate::source::Span;
+use crate::spec::{Check, Required, Spec, ValueBound};
+
+const DEFAULT_BOUND: u64 = 3;
+
+type Result<T> = std::result::Result<T, Diagnostic>;
+
+/// The machines of a file. It is checked as a whole, so an error in one leaves none.
+pub fn load(input: &Input, selection: &Selection) -> std::result::Result<InputSet, Error> {
+    let Selection { init, step, invariants, temporal, inductive, .. } = selection;
+    if [init, step, inductive].iter().any(|flag| flag.is_some()) || !invariants.is_empty() || !temporal.is_empty() {
+        let message = format!("{} takes no Quint actions or claims", input.path.display());
+        return Err(Error::new("usage", message).with_hint("state a claim in the machine, with `verify property`"));
+    }
+    let (library, mut set) = (Library::read(&input.path)?, InputSet::default());
+    let machines = library
+        .items(0)
+        .iter()
+        .filter_map(|item| if let AstTopItem::StateMachine(own) = item { Some(own) } else { None });
+    let (mut resolver, mut stems) = (Resolver::new(&library), rustc_hash::FxHashSet::default());
+    for syntax in machines.filter(|own| selection.main.as_ref().is_none_or(|main| *main == own.name)) {
+        let span = library.word(library.span(0, syntax.span), &syntax.name);
+        let spec = match stems.insert(&syntax.name) {
+            true => {
+                resolver.machine(0, syntax, span).and_then(|machine| spec(&mut resolver, &machine, syntax, selection))
+            }
+            false => Err(invalid(span, format!("there is already a machine `{}`", syntax.name))),
+        };
+        let stem = format!("{}_{}", file_stem(&input.path), syntax.name);
+        set.specs.push(Spec {
+            stem,
+            path: input.path.clone(),
+            ..spec.map_err(|error| error.locate(&library.sources))?
+        });
+    }
+    if set.specs.is_empty() {
+        let named = selection.main.as_ref().map(|main| format!(" `{main}`")).unwrap_or_default();
+        let why = format!("{} has no state machine{named}", input.path.display());
+        if input.named { return Err(Error::new("no_specs", why)) } else { set.warnings.push(why) }
+    }
+    let warning = |(span, text)| format!("{}: {text}", library.sources.place(span));
+    set.warnings.extend(resolver.warnings.into_iter().unique().map(warning));
+    Ok(set)
+}
+
+/// The `N` of `@verify(bound = N)`.
+fn annotated_bound(syntax: &AstStateMachineDecl, span: Span) -> Result<u64> {
+    let mut arguments = syntax.annotations.iter().filter(|own| own.name == "verify").flat_map(|own| &own.args);
+    arguments.try_fold(DEFAULT_BOUND, |_, argument| match argument {
+        AstAnnotationArg::NamedValue { name, value: AstLiteralValue::Int(n @ 1..) } if name == "bound" => Ok(*n as u64),
+        _ => Err(invalid(span, "`@verify` takes `bound = N`, with an N of at least 1")),
+    })
+}
+
+fn spec<'l>(
+    resolver: &mut Resolver<'l>,
+    machine: &Rc<Machine<'l>>,
+    syntax: &'l AstStateMachineDecl,
+    selection: &Selection,
+) -> Result<Spec> {
+    let (at, bound) =
+        (At(machine.span), selection.bound.unwrap_or(ValueBound::Below(annotated_bound(syntax, machine.span)?)));
+    resolver.warnings.extend(machine.warnings());
+    let (mut lowering, mut calls) = (Lowering::new(resolver, bound), Vec::new());
+    lowering.program.declare("state", Ty::machine(machine).lowered(), at.0);
+    for own in &machine.transitions {
+        let action = lowering.transition(machine, own, at.var(STATE), "", Aim::Take(&|new| new))?;
+        let def = lowering.define(machine.events[own.event].name, action);
+        calls.push(At(own.span).call(&lowering.program, def));
+    }
+    let step = lowering.define("step", at.op(Op::Any, calls));
+    let claims = lowering.claims(machine, &syntax.verify_declarations, step, selection.deadlock)?;
+    // Only now is it known which fields are read.
+    let mut choices = Vec::new();
+    let start = at.assign(STATE, lowering.start(machine, "", &mut choices)?);
+    let init = lowering.define("init", choices.iter().rfold(start, |body, choice| choice.pick(body)));
+
+    let (mut model, mut required) =
+        (Model { program: lowering.program, init, step, control: Some(STATE), claims: Vec::new() }, Vec::new());
+    for def in claims {
+        let (id, span) = (model.program.defs[def].name.to_string(), model.program.defs[def].span);
+        add_claim(&mut model, &id, def, false)?;
+        required.push(Required { id, check: Check::State, span });
+    }
+    model.add_built_in_claims(false);
+    Ok(Spec { value_bound: Some(bound), ..Spec::new(machine.name, model, required) })
+}
