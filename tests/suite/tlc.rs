@@ -33,6 +33,8 @@ fn recorded_runs_become_verdicts() {
     replay("data/retry.md", "--max-depth 1", "clean").expect(3, "the depth budget of 1 steps ran out");
     replay("data/share.md", "", "error").expect(1, "division by zero");
     replay("quint/operators.qnt", "--invariant true --deadlock", "deadlock").expect(1, "no step is possible after 3");
+    replay("quint/operators.qnt", "--step risky --invariant n==-7", "broken_off")
+        .expect(1, "a step fails at the start");
     replay("data/doubler.md", "", "overflow").expect(3, "TLC stopped: Overflow");
 }
 

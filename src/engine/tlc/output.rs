@@ -86,7 +86,14 @@ impl Output {
         }
         self.text(code::FINISHED)?;
         let cause = self.0.iter().find(|message| message.severity == ERROR && !code::FRAMING.contains(&message.code));
+        let levels = || self.word(code::DEPTH, ".")?.parse::<usize>().ok();
         Some(match cause.map(|message| (message.code, &message.text)) {
+            // To print a trace, TLC takes every step from its states again, and breaks off if one of those fails.
+            Some((code::INVARIANT, _))
+                if Some(self.0.iter().filter(|own| own.code == code::STATE).count()) < levels() =>
+            {
+                Verdict::Failure("a step on the way to a violation fails".into())
+            }
             Some((
                 code @ (code::INVARIANT | code::INVARIANT_AT_FIRST | code::PROPERTY_AT_FIRST | code::ACTION_PROPERTY),
                 _,
@@ -104,8 +111,7 @@ impl Output {
                 self.text(code::SUCCESS).filter(|_| success)?;
                 self.word(code::COUNTS, " states left").filter(|&left| left == "0")?;
                 let states = self.word(code::COUNTS, " distinct")?.parse().ok()?;
-                let levels: usize = self.word(code::DEPTH, ".")?.parse().ok()?;
-                Verdict::Complete(states, levels.checked_sub(1).filter(|_| states > 0))
+                Verdict::Complete(states, levels()?.checked_sub(1).filter(|_| states > 0))
             }
         })
     }
