@@ -1,4 +1,4 @@
-//! A model checker for state machines written in Specodelic Markdown or Quint.
+//! A model checker for state machines written in Specodelic Markdown, Quint or wirespec.
 //!
 //! ```
 //! use specodelic::{Options, Outcome};

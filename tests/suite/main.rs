@@ -12,5 +12,7 @@ mod quint;
 mod referee;
 mod solvers;
 mod support;
+mod temporal;
 mod tlc;
 mod verdicts;
+mod wirespec;

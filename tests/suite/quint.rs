@@ -159,12 +159,6 @@ fn a_step_has_to_assign_each_variable_once() {
 }
 
 #[test]
-fn a_temporal_claim_is_never_passed() {
-    let body = "action init = all { x' = 0, y' = 0 } action step = init temporal t = eventually(x == 1)";
-    module(body).run("check m.qnt --invariant t").expect(3, "temporal");
-}
-
-#[test]
 fn huge_input_is_refused_quickly() {
     let machine = "action init = all { x' = 0, y' = 0 } action step = init";
     for fact in ["2^(2^40) > 0", "1.to(10^12).map(n => n).size() > 0", "1.to(100).powerset().forall(s => true)"] {
