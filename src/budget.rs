@@ -150,6 +150,11 @@ pub fn spawn<'scope, T: Send + 'scope>(
     move || thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
+/// Runs `work` on a thread that may walk expressions.
+pub fn on_deep_stack<T: Send>(work: impl FnOnce() -> T + Send) -> T {
+    std::thread::scope(|scope| spawn(scope, work)())
+}
+
 /// Runs one level of a recursion whose depth follows the input, moving to a new stack when this one is nearly full.
 #[inline]
 pub fn deeper<T>(level: impl FnOnce() -> T) -> T {

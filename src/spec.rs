@@ -115,6 +115,13 @@ pub struct Spec {
     pub inductive: Option<DefId>,
     /// Definitions that could be checked as invariants, if none was asked for.
     pub candidates: Vec<String>,
+    /// The texts of `--input` and `--assume`, which are part of the model's initial action.
+    pub inputs: Vec<String>,
+    pub assumptions: Vec<String>,
+    /// The values of `--observe`.
+    pub observed: Vec<(String, DefId)>,
+    /// What the model's control variable can be.
+    pub named_states: Vec<(String, Span)>,
     pub diagram: Option<Diagram>,
     pub value_bound: Option<ValueBound>,
     /// For a Markdown spec, its part of the scope digest.
@@ -126,6 +133,7 @@ impl Spec {
     pub fn new(id: &str, model: Model, required: Vec<Required>) -> Spec {
         let (stem, path, unchecked, observations, inductive, candidates, diagram, value_bound, scope) =
             Default::default();
+        let (inputs, assumptions, observed, named_states) = Default::default();
         Spec {
             id: id.into(),
             stem,
@@ -136,6 +144,10 @@ impl Spec {
             observations,
             inductive,
             candidates,
+            inputs,
+            assumptions,
+            observed,
+            named_states,
             diagram,
             value_bound,
             scope,

@@ -1,14 +1,17 @@
 //! One spec's claims about its model: runs the engine, and replays what it finds.
 
+use std::sync::Arc;
+
 use rustc_hash::FxHashMap;
 
 use super::fragments::Doubt;
 use super::{Options, temporal};
 use crate::budget::Undecided;
 use crate::claims::{Judgement, Status};
+use crate::engine::fired::Fired;
 use crate::engine::{Effort, Engine, Finding, Guarantee, Limits, Search, Task};
 use crate::eval::replay::{self, Mismatch, Trace};
-use crate::model::{At, Claim, ClaimId, DefId, Model, Property};
+use crate::model::{At, Claim, ClaimId, DefId, Model, Operation, Property};
 use crate::report::Coverage;
 use crate::report::terminal::counted;
 use crate::solver::Solvers;
@@ -28,6 +31,8 @@ pub struct Exploration {
     pub traces: Vec<Trace>,
     /// For each of the spec's observations, a shortest run that reaches it or how the search for one ended.
     pub observations: Vec<Ended>,
+    /// The operations that an exhaustive search never took.
+    pub never_taken: Vec<Operation>,
     judgements: FxHashMap<String, Judgement>,
 }
 
@@ -63,13 +68,14 @@ pub fn search(engine: Engine, task: &Task) -> (Ended, Effort) {
 pub fn explore(spec: &Spec, options: &Options, solvers: &Solvers, pool: &rayon::ThreadPool) -> Exploration {
     let (model, budget) = (&spec.model, options.budget.within(options.timeout));
     let task = Task { budget: &budget, ..options.task(spec, &[], solvers, pool) };
-    let (traces, observations, judgements) = Default::default();
+    let (traces, observations, never_taken, judgements) = Default::default();
     let effort = Effort { engine: options.engine, ..Effort::default() };
     let mut all = Exploration {
         coverage: Coverage::Partial("there is no claim to check".into()),
         effort,
         traces,
         observations,
+        never_taken,
         judgements,
     };
 
@@ -164,9 +170,15 @@ fn refutation(model: &Model, trace: &Trace) -> String {
 
 impl Exploration {
     fn search_states(&mut self, options: &Options, task: &Task, mut goals: Vec<ClaimId>) {
+        let fired = Arc::new(Fired::new(task.model));
         while !goals.is_empty() {
             let ended;
-            (ended, self.effort) = search(options.engine, &Task { goals: &goals, ..*task });
+            (ended, self.effort) = search(options.engine, &Task { goals: &goals, fired: Some(&fired), ..*task });
+            if ended == Err(Coverage::Complete(Guarantee::Exhaustive))
+                && matches!(self.effort.engine, Engine::Bfs | Engine::Stateright)
+            {
+                self.never_taken = fired.missing().cloned().collect();
+            }
             match ended {
                 Ok(trace) => {
                     goals.retain(|&goal| options.all_claims && goal != trace.claim);

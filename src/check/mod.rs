@@ -82,6 +82,8 @@ impl Options {
             model: &spec.model,
             goals,
             cycles: None,
+            marks: &[],
+            fired: None,
             finite: false,
             limits: *limits,
             budget,
@@ -111,8 +113,7 @@ pub fn check(paths: &[PathBuf], options: &Options) -> Result<Run, Error> {
         (modules, scopes, kernel_claims(&specs, rows.as_ref(), options, &solvers))
     });
 
-    let mut explorations =
-        in_parallel(&specs, pool.current_num_threads(), |spec| explore::explore(spec, options, &solvers, &pool));
+    let mut explorations = in_parallel(&specs, &pool, |spec| explore::explore(spec, options, &solvers, &pool));
     explorations.iter_mut().zip(doubts).for_each(|(exploration, doubts)| exploration.doubt(doubts));
     let mut citations = citations(&specs, &explorations).into_iter();
     let mut reports = Vec::new();
@@ -139,15 +140,19 @@ pub fn check(paths: &[PathBuf], options: &Options) -> Result<Run, Error> {
     Ok(Run { checked, errors, warnings })
 }
 
-/// The one spec of these paths, with its Rust claims made part of its model.
+/// The specs of these paths, with their Rust claims made part of their models.
+pub fn load(paths: &[PathBuf], options: &Options) -> Result<lang::InputSet, Error> {
+    let mut set = lang::load(paths, &options.selection, &options.budget.within(options.timeout))?;
+    let gaps =
+        fragments::attach(&mut set, options).into_iter().flatten().filter_map(|doubt| Some((doubt.gap?, doubt.id)));
+    set.errors.extend(gaps.map(|(gap, id)| Error::new("fragment", format!("`{id}` is unknown: {gap}"))));
+    Ok(set)
+}
+
 pub fn load_one(paths: &[PathBuf], options: &Options) -> Result<Spec, Error> {
-    let mut set = lang::load(paths, &options.selection, &options.budget)?;
-    let gap = fragments::attach(&mut set, options).into_iter().flatten().find_map(|doubt| doubt.gap);
-    match (set.errors.pop(), gap, set.specs.into_iter().exactly_one()) {
-        (Some(error), ..) => Err(error),
-        (_, Some(gap), _) => Err(Error::new("fragment", gap.to_string())),
-        (.., spec) => spec.map_err(|_| Error::new("usage", "this command takes one spec")),
-    }
+    let mut set = load(paths, options)?;
+    set.errors.pop().map_or(Ok(()), Err)?;
+    set.specs.into_iter().exactly_one().map_err(|_| Error::new("usage", "this command takes one spec"))
 }
 
 /// Each distinct kernel claim is decided once.
@@ -194,7 +199,11 @@ fn citations(specs: &[Spec], explorations: &[Exploration]) -> Vec<Judgement> {
 
 /// Maps on threads that are not the pool's. A search waits for the pool and for solvers, and a waiting pool thread
 /// would start on another spec, whose time would then count against the first.
-fn in_parallel<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+pub fn in_parallel<T: Sync, R: Send>(items: &[T], pool: &rayon::ThreadPool, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    on_threads(items, pool.current_num_threads(), work)
+}
+
+fn on_threads<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -> R + Sync) -> Vec<R> {
     let next = AtomicUsize::new(0);
     let take = || Some(next.fetch_add(1, Relaxed)).and_then(|index| Some((index, work(items.get(index)?))));
     std::thread::scope(|scope| {
@@ -215,7 +224,7 @@ impl Run {
                 .and_then(|()| files::save(&module_path, tla.module.as_bytes()))
                 .and_then(|()| files::save(&module_path.with_extension("cfg"), tla.config.as_bytes()))
         };
-        in_parallel(&self.checked, 1 + self.checked.len().min(64) / 32, write).into_iter().collect()
+        on_threads(&self.checked, 1 + self.checked.len().min(64) / 32, write).into_iter().collect()
     }
 
     /// The worst outcome of any spec.

@@ -104,7 +104,13 @@ impl Inquiry<'_> {
 
     fn lasso(&mut self, model: &Model, case: &Case, formula: &Formula, shortest: bool) -> Ended {
         let (product, cycles) = product::lassos(model, case, shortest).map_err(|why| coverage(why.into()))?;
-        let finding = self.run(&Task { model: &product, goals: &[], cycles: Some(&cycles), ..self.unbounded() });
+        let finding = self.run(&Task {
+            model: &product,
+            goals: &[],
+            cycles: Some(&cycles),
+            marks: &cycles.marks(),
+            ..self.unbounded()
+        });
         self.replayed(model, finding, formula)
     }
 
@@ -143,6 +149,6 @@ impl Inquiry<'_> {
             other => return Err(coverage(other)),
         };
         let steps = confirmed(&path, loop_start).map_err(|why| not_replayed(&model.claims[self.claim], why))?;
-        Ok(Trace { claim: self.claim, steps, error: None, failing: None, loop_start, maybe_shorter })
+        Ok(Trace { loop_start, maybe_shorter, ..Trace::of(self.claim, steps) })
     }
 }

@@ -112,6 +112,10 @@ impl Wire {
 }
 
 impl Node {
+    pub fn is_input(self) -> bool {
+        matches!(self, Node::Input | Node::Var)
+    }
+
     pub fn operands(self) -> impl Iterator<Item = NodeId> {
         let (operands, count) = match self {
             Node::False | Node::Input | Node::Const | Node::Var => ([0; 3], 0),

@@ -5,7 +5,7 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{ClaimId, Expr, Kind, Model, VarId};
+use crate::model::{ClaimId, DefId, Expr, Kind, Model, VarId};
 
 type Reads = BTreeSet<VarId>;
 
@@ -18,6 +18,17 @@ struct Analysis {
 }
 
 impl Analysis {
+    fn of(model: &Model) -> Analysis {
+        let feeds = vec![Reads::new(); model.program.vars.len()];
+        let mut analysis = Analysis { defs: Vec::new(), feeds, fallible: BTreeSet::new() };
+        for def in &model.program.defs {
+            let mut reads = Reads::new();
+            analysis.add(&def.body, &mut reads);
+            analysis.defs.push(reads);
+        }
+        analysis
+    }
+
     /// What a lazy value reads is counted where it is defined.
     fn add(&mut self, e: &Expr, into: &mut Reads) {
         match &e.kind {
@@ -36,16 +47,19 @@ impl Analysis {
     }
 }
 
+/// The variables that these definitions, a guard or the update of another variable read.
+pub fn read(model: &Model, roots: impl Iterator<Item = DefId>) -> Reads {
+    let analysis = Analysis::of(model);
+    let feeding =
+        analysis.feeds.iter().enumerate().flat_map(|(var, reads)| reads.iter().filter(move |&&read| read != var));
+    roots.chain([model.init, model.step]).flat_map(|def| &analysis.defs[def]).chain(feeding).copied().collect()
+}
+
 /// For each variable, whether a search for these claims has to keep track of it.
 pub fn tracked(model: &Model, goals: &[ClaimId]) -> Vec<bool> {
-    let count = model.program.vars.len();
-    let mut analysis = Analysis { defs: Vec::new(), feeds: vec![Reads::new(); count], fallible: BTreeSet::new() };
-    for def in &model.program.defs {
-        let mut reads = Reads::new();
-        analysis.add(&def.body, &mut reads);
-        analysis.defs.push(reads);
-    }
-    let roots = goals.iter().filter_map(|&goal| model.claims[goal].property.predicate()).chain([model.step]);
+    let (analysis, count) = (Analysis::of(model), model.program.vars.len());
+    let roots =
+        goals.iter().filter_map(|&goal| model.claims[goal].property.predicate()).chain([model.init, model.step]);
     let mut todo: Vec<_> = roots.flat_map(|def| &analysis.defs[def]).chain(&analysis.fallible).copied().collect();
     let mut tracked = vec![model.reads_at_first(); count];
     while let Some(var) = todo.pop() {

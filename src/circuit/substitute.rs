@@ -10,6 +10,7 @@ use crate::budget::deeper;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Unbound {
     Fresh,
+    Same,
     /// Some constant in its range.
     Constant,
 }
@@ -67,6 +68,8 @@ impl Substitution {
     fn copy(&mut self, graph: &mut Graph, id: NodeId) -> Wire {
         let fresh = self.unbound == Unbound::Fresh;
         match graph.node(id) {
+            Node::Input if self.unbound == Unbound::Same => Wire::Bit(Bit::of(id)),
+            Node::Var if self.unbound == Unbound::Same => Wire::Num(Num::of(id)),
             Node::Input if fresh => Wire::Bit(graph.input()),
             Node::Input | Node::False => Wire::Bit(Bit::FALSE),
             Node::Const => Wire::Num(Num::of(id)),

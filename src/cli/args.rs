@@ -6,9 +6,10 @@ use std::time::Duration;
 use bytesize::ByteSize;
 use clap::{Args, Parser, Subcommand};
 use specodelic::budget::Budget;
+use specodelic::diagnose::DEFAULT_SCOPE;
 use specodelic::engine::{DEFAULT_DEPTH, Optimisation};
 use specodelic::export::Format;
-use specodelic::solver::Solvers;
+use specodelic::solver::{Choice, Solvers};
 use specodelic::spec::ValueBound;
 use specodelic::{Engine, Limits, Options, Selection};
 
@@ -45,6 +46,10 @@ pub enum Command {
         #[arg(long, default_value = "specodelic", value_name = "DIR")]
         out_dir: PathBuf,
     },
+    /// Find what is contradictory, dead or redundant in each spec's operations and invariants
+    Diagnose(Diagnose),
+    /// List the final values of runs, and say which depend on the order of steps
+    Outcomes(Outcomes),
     /// Parse specs and check their types
     Typecheck {
         /// Files and folders
@@ -109,6 +114,12 @@ pub struct What {
     /// Give a constant its value
     #[arg(long = "const", value_name = "NAME=EXPR")]
     constants: Vec<String>,
+    /// Let variables start with any value
+    #[arg(long = "input", value_name = "VAR")]
+    inputs: Vec<String>,
+    /// Start only in states where this holds
+    #[arg(long = "assume", value_name = "EXPR", allow_hyphen_values = true)]
+    assumptions: Vec<String>,
     /// Also claim that every reachable state has a step
     #[arg(long)]
     deadlock: bool,
@@ -160,9 +171,8 @@ fn size(text: &str) -> Result<ByteSize, String> {
 pub struct Check {
     #[arg(long, visible_alias = "backend", default_value = "auto")]
     pub engine: Engine,
-    /// auto, cadical, z3, cvc5, libz3, or the path of any SMT-LIB solver
-    #[arg(long, default_value = "auto", env = "SPECODELIC_SOLVER")]
-    pub solver: String,
+    #[command(flatten)]
+    pub solver: Solver,
     /// Go on after a violation, and give each claim its own verdict and shortest trace
     #[arg(long)]
     pub all_claims: bool,
@@ -179,6 +189,54 @@ pub struct Check {
     #[arg(long)]
     pub show_invariant: bool,
     /// Exit with 0 instead of 3 when a spec is undecided
+    #[arg(long)]
+    pub allow_undecided: bool,
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub effort: Effort,
+}
+
+#[derive(Args)]
+pub struct Solver {
+    /// auto, cadical, z3, cvc5, libz3, or the path of any SMT-LIB solver
+    #[arg(long, default_value = "auto", env = "SPECODELIC_SOLVER")]
+    solver: String,
+}
+
+impl Solver {
+    pub fn choice(&self) -> Choice {
+        self.solver.as_str().into()
+    }
+}
+
+#[derive(Args)]
+pub struct Diagnose {
+    #[command(flatten)]
+    pub solver: Solver,
+    /// How many elements a collection may hold besides those that short runs give it
+    #[arg(long, default_value_t = DEFAULT_SCOPE as u8, value_name = "N")]
+    pub scope: u8,
+    /// Exit with 0 instead of 3 when something is undecided
+    #[arg(long)]
+    pub allow_undecided: bool,
+    #[command(flatten)]
+    pub input: Input,
+    #[command(flatten)]
+    pub effort: Effort,
+}
+
+#[derive(Args)]
+pub struct Outcomes {
+    /// Variables and derived values, with commas between them [default: all variables]
+    #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
+    pub observe: Vec<String>,
+    /// auto, bfs or smt
+    #[arg(long, visible_alias = "backend", default_value = "auto", hide_possible_values = true)]
+    pub engine: Engine,
+    #[command(flatten)]
+    pub solver: Solver,
+    /// Exit with 0 instead of 3 when not every run is known to end
     #[arg(long)]
     pub allow_undecided: bool,
     #[command(flatten)]
@@ -269,6 +327,9 @@ impl What {
             invariants: [&self.invariant[..], &self.invariants].concat(),
             temporal: self.temporal.clone(),
             constants: self.constants.clone(),
+            inputs: self.inputs.clone(),
+            assumptions: self.assumptions.clone(),
+            observed: Vec::new(),
             deadlock: self.deadlock,
             bound: self.bound,
             inductive: self.inductive_invariant.clone(),
@@ -277,16 +338,32 @@ impl What {
 
     /// The flags that say the same to another process.
     pub fn flags(&self) -> Vec<String> {
-        let Selection { main, init, step, invariants, temporal, constants, deadlock, bound, inductive } =
-            self.selection();
+        let Selection {
+            main,
+            init,
+            step,
+            invariants,
+            temporal,
+            constants,
+            inputs,
+            assumptions,
+            observed: _,
+            deadlock,
+            bound,
+            inductive,
+        } = self.selection();
         let bound = bound.map(|bound| if let ValueBound::Below(n) = bound { n.to_string() } else { "full".into() });
         let single =
             [("main", main), ("init", init), ("step", step), ("inductive-invariant", inductive), ("bound", bound)];
-        let repeated = invariants
-            .into_iter()
-            .map(|text| ("invariant", Some(text)))
-            .chain(temporal.into_iter().map(|text| ("temporal", Some(text))))
-            .chain(constants.into_iter().map(|text| ("const", Some(text))));
+        let lists = [
+            ("invariant", invariants),
+            ("temporal", temporal),
+            ("const", constants),
+            ("input", inputs),
+            ("assume", assumptions),
+        ];
+        let repeated =
+            lists.into_iter().flat_map(|(flag, texts)| texts.into_iter().map(move |text| (flag, Some(text))));
         flags(single.into_iter().chain(repeated)).chain(deadlock.then(|| "--deadlock".into())).collect()
     }
 }

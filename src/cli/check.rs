@@ -28,7 +28,7 @@ pub fn run(args: &Check, json: bool) -> Status {
         }
         engine => engine,
     };
-    let (solver, certificate) = (args.solver.as_str().into(), args.certificate.is_some());
+    let (solver, certificate) = (args.solver.choice(), args.certificate.is_some());
     let tlc = (engine == Engine::Tlc).then(|| Tlc::find(args.effort.tlc_jar.as_deref())).transpose()?;
     let options = Options {
         engine,

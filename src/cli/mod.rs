@@ -3,6 +3,8 @@
 mod args;
 mod bench;
 mod check;
+mod diagnose;
+mod outcomes;
 mod progress;
 mod referee;
 
@@ -32,6 +34,8 @@ pub fn main() -> ExitCode {
     let status = match command {
         Command::Check(args) => check::run(&args, json),
         Command::Gate { input, out_dir } => gate(&input, &out_dir, json),
+        Command::Diagnose(args) => diagnose::run(args, json),
+        Command::Outcomes(args) => outcomes::run(&args, json),
         Command::Typecheck { paths } => typecheck(&paths, json),
         Command::Test(args) => test(args, json),
         Command::Export { input, format, max_steps, out } => export(&input, format, max_steps, out),

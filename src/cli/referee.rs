@@ -51,13 +51,16 @@ pub fn run(mut args: Referee, json: bool) -> Status {
     if json {
         say_json(&data);
     } else {
-        let Totals { specs, encoded, refused, agreeing, undecided, disagreeing, witnesses_replayed } = &totals;
+        let Totals { specs, encoded, refused, agreeing, undecided, disagreeing, witnesses_replayed, outcomes_compared } =
+            &totals;
         let refusals: String = refused.iter().map(|(reason, runs)| format!("  {runs} refused: {reason}\n")).collect();
         say(&format!(
             "{text}\n{}: {agreeing} agreeing, {undecided} undecided, {disagreeing} disagreeing\n",
             counted(*specs, "spec")
         ));
-        say(&format!("  {encoded} runs encoded, {witnesses_replayed} witnesses replayed\n{refusals}"));
+        say(&format!(
+            "  {encoded} runs encoded, {witnesses_replayed} witnesses replayed, {outcomes_compared} sets of outcomes compared\n{refusals}"
+        ));
     }
     Ok(if totals.disagreeing > 0 { FAILED } else { CLEAN })
 }

@@ -5,16 +5,19 @@
 
 mod auto;
 pub mod bfs;
-mod explicit;
+pub mod explicit;
+pub mod fired;
 pub mod smt;
 mod stateright;
 pub mod survey;
 pub mod tlc;
 
+use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
 use serde::{Deserialize, Serialize};
 
+use self::fired::Fired;
 use crate::budget::{Budget, Undecided};
 use crate::error::Error;
 use crate::eval::replay::Path;
@@ -127,6 +130,10 @@ pub struct Task<'a> {
     pub goals: &'a [ClaimId],
     /// If set, there are no goals, and what is looked for is a run into one of these. Only `bfs` and `smt` take it.
     pub cycles: Option<&'a Cycles>,
+    /// The predicates that the edges of an explicit graph are marked with. The first says whether a state may stutter.
+    pub marks: &'a [DefId],
+    /// Where the explicit engines note the operations that they take.
+    pub fired: Option<&'a Arc<Fired>>,
     /// Whether a proof also has to show that there are only finitely many states.
     pub finite: bool,
     pub limits: Limits,
@@ -186,6 +193,10 @@ pub struct Lasso {
 impl Finding {
     fn is_conclusive(&self) -> bool {
         matches!(self, Finding::Violation(..) | Finding::Lasso(_) | Finding::Holds(_))
+    }
+
+    fn reason(self) -> Option<String> {
+        if let Finding::Cut(reason) | Finding::Unknown(reason) = self { Some(reason) } else { None }
     }
 
     fn no_initial_state() -> Finding {

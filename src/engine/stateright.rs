@@ -15,6 +15,7 @@ use rustc_hash::FxBuildHasher;
 use stateright::{Checker, Property};
 
 use super::explicit::{self, Reach};
+use super::fired::Fired;
 use super::{Effort, Engine, Finding, Guarantee, Limits, Search, Task};
 use crate::budget::{Budget, Undecided};
 use crate::eval::Evaluator;
@@ -43,6 +44,7 @@ struct Exploration {
     goals: Vec<ClaimId>,
     limits: Limits,
     budget: Budget,
+    fired: Option<Arc<Fired>>,
     /// Numbered as they are found, which is breadth-first.
     states: IndexMap<State, Origin, FxBuildHasher>,
     initial: usize,
@@ -114,6 +116,7 @@ impl Exploration {
         let examined = self.evaluation.with_dependent_mut(|model, evaluator| {
             evaluator.enter(self.states.get_index(number).into_iter().flat_map(|(state, _)| state.iter().cloned()));
             explicit::examine(evaluator, model, &self.goals, Reach::at(depth, &self.limits), |next| {
+                self.fired.as_ref().inspect(|fired| fired.note_step(next.choices));
                 let entry = self.states.entry(next.state());
                 self.successors.push(entry.index());
                 entry.or_insert(Origin { parent: Some(number), depth: depth + 1 });
@@ -189,6 +192,7 @@ pub fn search(task: &Task) -> Search {
             goals: task.goals.to_vec(),
             limits: task.limits,
             budget: task.budget.clone(),
+            fired: task.fired.cloned(),
             initial: states.len(),
             states,
             checked: 0,

@@ -117,6 +117,12 @@ impl<'p> Evaluator<'p> {
         Ok(found)
     }
 
+    /// Whether a way to take `action` is found within `effort`.
+    pub fn fires(&mut self, action: DefId, rng: &mut fastrand::Rng, effort: u64) -> bool {
+        let guide = Guide::Random { rng, bias: 0, until: self.work + effort };
+        self.walk(action, guide, &mut |_| ControlFlow::Break(())).is_ok_and(|walked| walked.enabled)
+    }
+
     /// Takes `action` with the given choices. `Ok(None)` means that they do not make a step.
     pub fn follow(&mut self, action: DefId, choices: &[Choice], label: &mut Label) -> Result<Option<State>> {
         label.action = self.program.defs[action].name;

@@ -35,6 +35,12 @@ pub struct Trace {
     pub maybe_shorter: bool,
 }
 
+impl Trace {
+    pub fn of(claim: ClaimId, steps: Vec<Step>) -> Trace {
+        Trace { claim, steps, error: None, failing: None, loop_start: None, maybe_shorter: false }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum Mismatch {
     #[error("step {0} is not possible")]
@@ -58,17 +64,12 @@ pub struct Replay<'m> {
 pub fn replay(model: &Model, claim: ClaimId, path: &Path, budget: &Budget) -> Result<Trace, Mismatch> {
     let mut replay = Replay::new(model, budget);
     let property = model.claims[claim].property;
-    let mut failing_choices = None;
-    match path {
-        Path::States(states) => states.iter().try_for_each(|state| replay.reach(state))?,
-        Path::Choices(steps) => {
-            let mut steps = steps.iter();
-            if property == Property::WellDefined {
-                failing_choices = steps.next_back().cloned();
-            }
-            steps.try_for_each(|choices| replay.take(choices))?;
+    let failing_choices = match path {
+        Path::Choices(steps) if let (Some((last, rest)), Property::WellDefined) = (steps.split_last(), property) => {
+            replay.follow(&Path::Choices(rest.to_vec())).map(|()| Some(last.clone()))?
         }
-    }
+        _ => replay.follow(path).map(|()| None)?,
+    };
     let (error, failing) = match property {
         Property::Invariant(_) | Property::NoDeadlock if replay.steps.is_empty() => return Err(Mismatch::Claim),
         Property::Temporal(_) => return Err(Mismatch::Claim),
@@ -91,7 +92,7 @@ pub fn replay(model: &Model, claim: ClaimId, path: &Path, budget: &Budget) -> Re
             (Some(replay.expect_error(*halt)?), Some(label))
         }
     };
-    Ok(Trace { claim, steps: replay.steps, error, failing, loop_start: None, maybe_shorter: false })
+    Ok(Trace { error, failing, ..Trace::of(claim, replay.steps) })
 }
 
 /// The name of a step that no action makes, and that changes nothing.
@@ -100,6 +101,13 @@ pub const STUTTER: &str = "(stutter)";
 impl<'m> Replay<'m> {
     pub fn new(model: &'m Model, budget: &Budget) -> Replay<'m> {
         Replay { model, evaluator: Evaluator::new(&model.program, budget), steps: Vec::new() }
+    }
+
+    pub fn follow(&mut self, path: &Path) -> Result<(), Mismatch> {
+        match path {
+            Path::States(states) => states.iter().try_for_each(|state| self.reach(state)),
+            Path::Choices(steps) => steps.iter().try_for_each(|choices| self.take(choices)),
+        }
     }
 
     pub fn stutter(&mut self) {
@@ -144,11 +152,11 @@ impl<'m> Replay<'m> {
         self.evaluator.successors(self.action(), |_| ControlFlow::Continue(())).map_err(|halt| self.mismatch(*halt))
     }
 
-    fn expect_error(&self, halt: Halt) -> Result<Halt, Mismatch> {
+    pub fn expect_error(&self, halt: Halt) -> Result<Halt, Mismatch> {
         if matches!(halt, Halt::Error(..)) { Ok(halt) } else { Err(self.mismatch(halt)) }
     }
 
-    fn mismatch(&self, halt: Halt) -> Mismatch {
+    pub fn mismatch(&self, halt: Halt) -> Mismatch {
         match halt {
             Halt::Error(..) => Mismatch::Step(self.steps.len()),
             Halt::Refused(..) => Mismatch::Refused(halt.describe(&self.model.program)),

@@ -1,5 +1,6 @@
 //! The front ends: from files and folders to specs.
 
+mod inputs;
 pub mod markdown;
 pub mod quint;
 pub mod wirespec;
@@ -26,6 +27,11 @@ pub struct Selection {
     pub temporal: Vec<String>,
     /// `NAME=EXPR`.
     pub constants: Vec<String>,
+    /// Variables that may start with any value, and predicates that the initial states are restricted by.
+    pub inputs: Vec<String>,
+    pub assumptions: Vec<String>,
+    /// Variables and derived values for [`crate::outcomes`].
+    pub observed: Vec<String>,
     pub deadlock: bool,
     /// For wirespec machines, in place of their own.
     pub bound: Option<ValueBound>,

@@ -1,6 +1,6 @@
 //! Shorthand for making expressions that no source spells out.
 
-use super::{Binder, DefId, Expr, Kind, Op, Program, Slot, Value, VarId};
+use super::{Arm, Binder, DefId, Expr, Kind, Op, Program, Slot, Value, VarId};
 use crate::source::Span;
 
 /// Makes expressions that all stand at one place.
@@ -60,6 +60,18 @@ impl At {
     /// A binder that has no accumulator.
     pub fn bind(self, binder: Binder, item: Slot, set: Expr, body: Expr) -> Expr {
         self.node(Kind::Bind { binder, args: [set].into(), item, acc: item, body: Box::new(body) })
+    }
+
+    /// For each of some tags, what is meant for it; `otherwise` for the rest.
+    pub fn by_tag<'a>(
+        self,
+        subject: Expr,
+        payload: Slot,
+        cases: impl IntoIterator<Item = (&'a str, Expr)>,
+        otherwise: Expr,
+    ) -> Expr {
+        let arms = cases.into_iter().map(|(tag, body)| Arm { tag: Some(tag.into()), payload, body });
+        self.node(Kind::Match(Box::new(subject), arms.chain([Arm { tag: None, payload, body: otherwise }]).collect()))
     }
 
     /// Evaluates `value` first.

@@ -1,11 +1,13 @@
 //! Expressions of the model.
 
+use std::convert::Infallible;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use ustr::Ustr;
 
 use super::{Def, DefId, Type, Value, VarId};
+use crate::budget::deeper;
 use crate::source::Span;
 
 /// An index into the locals of the enclosing definition.
@@ -171,6 +173,14 @@ impl Expr {
 }
 
 impl Kind {
+    /// The same with each child that is an action replaced.
+    pub fn map_actions(&self, mut f: impl FnMut(&Expr) -> Expr) -> Kind {
+        let each =
+            &mut |e: &Expr| Ok::<_, Infallible>(if e.level == Level::Action { deeper(|| f(e)) } else { e.clone() });
+        let Ok(kind) = self.map(each);
+        kind
+    }
+
     /// The same with each child replaced.
     pub fn map<E>(&self, f: &mut dyn FnMut(&Expr) -> Result<Expr, E>) -> Result<Kind, E> {
         let mut one = |e: &Expr| f(e).map(Box::new);

@@ -4,11 +4,13 @@
 
 mod build;
 mod expr;
+mod operations;
 mod types;
 mod value;
 
 pub use build::At;
 pub use expr::{Arm, Binder, Expr, Kind, Level, Op, Slot};
+pub use operations::{Operation, Operations};
 pub use types::Type;
 pub use value::{LazySet, Value};
 
@@ -71,6 +73,14 @@ impl Program {
         self.defs.len() - 1
     }
 
+    /// Adds a copy of a definition with another body.
+    pub fn redefine(&mut self, def: DefId, change: impl FnOnce(&mut Program, &Expr) -> Expr) -> DefId {
+        let old = self.defs[def].clone();
+        let body = crate::budget::deeper(|| change(self, &old.body));
+        self.defs.push(Def { body, ..old });
+        self.defs.len() - 1
+    }
+
     pub fn declare(&mut self, name: &str, ty: Type, span: Span) -> VarId {
         self.vars.push(Variable { name: name.into(), qualified: name.into(), ty, copy_of: None, span });
         self.vars.len() - 1
@@ -88,6 +98,40 @@ impl Program {
             }
         }
         vars
+    }
+
+    /// The variables whose values evaluating an expression may read. `Primed` ones do not count.
+    pub fn reads(&self, e: &Expr) -> BTreeSet<VarId> {
+        let (mut vars, mut todo, mut seen) = (BTreeSet::new(), vec![e], BTreeSet::new());
+        while let Some(e) = todo.pop() {
+            let inner = match &e.kind {
+                Kind::Op(Op::Primed, _) => continue,
+                _ if e.level == Level::Constant => continue,
+                Kind::Call(def, _) => Some(&self.defs[*def].body),
+                Kind::Lazy(_, value) => Some(&**value),
+                _ => None,
+            };
+            vars.extend(if let Kind::Var(var) = e.kind { Some(var) } else { None });
+            todo.extend(inner.filter(|&inner| seen.insert(std::ptr::from_ref(inner))));
+            e.kind.for_each_child(&mut |child| todo.push(child));
+        }
+        vars
+    }
+
+    /// The strings of some definitions, in the order of values, and with `names` their tags and field names too.
+    pub fn texts(&self, defs: impl IntoIterator<Item = DefId>, names: bool) -> BTreeSet<&'static str> {
+        let mut texts = BTreeSet::new();
+        for def in defs {
+            self.defs[def].body.walk(&mut |e| match &e.kind {
+                Kind::Const(Value::Str(text)) => _ = texts.insert(text.as_str()),
+                Kind::Const(Value::Variant(tag, _)) | Kind::Variant(tag, _) if names => {
+                    texts.insert(tag.as_str());
+                }
+                Kind::Record(fields) if names => texts.extend(fields.iter().map(|field| field.0.as_str())),
+                _ => {}
+            });
+        }
+        texts
     }
 
     /// These definitions and all that they call.
@@ -156,11 +200,7 @@ impl Model {
 
     /// Whether the initial action mentions a variable's value, which is an error if it gets there.
     pub fn reads_at_first(&self) -> bool {
-        let mut reads = false;
-        for def in self.program.reachable([self.init]) {
-            self.program.defs[def].body.walk(&mut |e| reads |= matches!(e.kind, Kind::Var(_)));
-        }
-        reads
+        !self.program.reads(&self.program.defs[self.init].body).is_empty()
     }
 
     /// Whether named states are all there is. The format fixes the exact trace and depth accounting for such models.

@@ -57,6 +57,7 @@ pub fn hunt(seeds: Range<u64>, temporal: bool, solvers: &[String], options: &Opt
             _ if temporal => ("qnt", generator.liveness(), None),
             0 | 1 => ("qnt", generator.quint(), Some(STEPS)),
             2 | 3 => ("md", generator.markdown(seed % 6 == 2), Some(STEPS)),
+            _ if seed % 12 == 10 => ("qnt", generator.race(), None),
             _ => ("qnt", generator.safety(), None),
         };
         let (mut options, mut contenders) = (options.clone(), Contender::all(solvers, options));

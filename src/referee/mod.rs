@@ -2,6 +2,7 @@
 
 pub mod generate;
 pub mod hunt;
+mod outcomes;
 mod protocol;
 
 use std::collections::BTreeMap;
@@ -14,6 +15,7 @@ use serde::Serialize;
 use crate::check::explore::{NO_FAIR_RUN, NO_REPLAY};
 use crate::engine::Optimisation;
 use crate::report::{ClaimRecord, label};
+use crate::spec::Spec;
 use crate::{Engine, Error, Guarantee, Options, Report, Status};
 
 /// An engine, and how it is run.
@@ -74,6 +76,8 @@ pub struct Case {
     pub ruling: Ruling,
     /// Each names a claim or the state count, and what two contenders say of it.
     pub disagreements: Vec<String>,
+    /// Whether the engines of `outcomes` could be compared too.
+    pub outcomes_compared: bool,
     /// By the name of the contender.
     pub reports: Vec<(String, Report)>,
 }
@@ -88,11 +92,12 @@ pub struct Totals {
     pub undecided: usize,
     pub disagreeing: usize,
     pub witnesses_replayed: usize,
+    pub outcomes_compared: usize,
 }
 
 /// Runs each contender on the input set. Any file that cannot be checked is an error.
 pub fn referee(paths: &[PathBuf], contenders: &[Contender], options: &Options) -> Result<Vec<Case>, Error> {
-    let mut by_spec: Vec<Vec<_>> = Vec::new();
+    let mut by_spec: Vec<(Spec, Vec<_>)> = Vec::new();
     for contender in contenders {
         let (solver, disabled) = (
             contender.solver.as_deref().unwrap_or("auto").into(),
@@ -103,13 +108,22 @@ pub fn referee(paths: &[PathBuf], contenders: &[Contender], options: &Options) -
             &Options { engine: contender.engine, solver, disabled, all_claims: true, ..options.clone() },
         )?;
         run.errors.pop().map_or(Ok(()), Err)?;
-        by_spec.resize_with(run.checked.len(), Vec::new);
-        by_spec
-            .iter_mut()
-            .zip(run.checked)
-            .for_each(|(reports, checked)| reports.push((contender.name(), checked.report)));
+        for (position, checked) in run.checked.into_iter().enumerate() {
+            by_spec.extend((position == by_spec.len()).then(|| (checked.spec, Vec::new())));
+            by_spec[position].1.push((contender.name(), checked.report));
+        }
     }
-    Ok(by_spec.into_iter().map(Case::new).collect())
+    let solver = contenders.iter().find_map(|contender| contender.solver.as_deref());
+    let judge = |(spec, reports): (Spec, _)| {
+        let mut case = Case::new(reports);
+        if let Some(faults) = solver.map(|solver| outcomes::compare(&spec, solver, options)).transpose()?.flatten() {
+            case.ruling = if faults.is_empty() { case.ruling } else { Ruling::Disagreeing };
+            case.outcomes_compared = true;
+            case.disagreements.extend(faults);
+        }
+        Ok(case)
+    };
+    by_spec.into_iter().map(judge).collect()
 }
 
 /// The length of a claim's counterexample, or of its stem, if that is known to be the shortest.
@@ -175,13 +189,14 @@ impl Case {
             }
             () => Ruling::Undecided,
         };
-        Case { id, ruling, disagreements, reports }
+        Case { id, ruling, disagreements, outcomes_compared: false, reports }
     }
 }
 
 impl Totals {
     pub fn add(&mut self, case: &Case) {
         self.specs += 1;
+        self.outcomes_compared += usize::from(case.outcomes_compared);
         *match case.ruling {
             Ruling::Agreeing => &mut self.agreeing,
             Ruling::Undecided => &mut self.undecided,

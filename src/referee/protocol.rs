@@ -100,6 +100,13 @@ impl Generator {
         self.protocol(false, &claims)
     }
 
+    /// Each action is taken at most once, so every run ends.
+    pub fn race(&mut self) -> String {
+        let text = self.protocol(true, "var done: Set[int]\n").replacen("all { ", "all { done' = Set(), ", 1);
+        let once = |n| format!("  all {{ not(done.contains({n})), a{n}, done' = done.union(Set({n})) }},");
+        (0..4).fold(text, |text, n| text.replace(&format!("  a{n},"), &once(n)))
+    }
+
     /// With one temporal claim, named `live`.
     pub fn liveness(&mut self) -> String {
         let fairness = (0..self.rng.usize(..4)).map(|_| format!("({})", self.fill(FAIRNESS))).join(" and ");

@@ -2,8 +2,9 @@
 
 use serde_json::{Map, Value as Json, json};
 
+use crate::eval::Label;
 use crate::eval::replay::Trace;
-use crate::model::Value;
+use crate::model::{Program, Value};
 use crate::spec::Spec;
 
 pub fn value(value: &Value) -> Json {
@@ -22,6 +23,14 @@ pub fn value(value: &Value) -> Json {
         }
         Value::Lazy(_) => json!({"#unserializable": value.to_string()}),
     }
+}
+
+pub fn state(program: &Program, state: &[Value]) -> Map<String, Json> {
+    program.vars.iter().zip(state).map(|(var, own)| (var.name.to_string(), value(own))).collect()
+}
+
+pub fn inputs(label: &Label) -> Map<String, Json> {
+    label.inputs.iter().map(|(name, own)| (name.to_string(), value(own))).collect()
 }
 
 /// `status` is `violation`, or `ok` for a run that reaches an observation.

@@ -189,6 +189,12 @@ pub struct Report {
     pub observations: Vec<Observation>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub candidates: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub inputs: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub assumptions: Vec<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub never_taken: Vec<String>,
     pub claim_schema_version: u32,
     pub artifact_sha256: String,
     pub scope_sha256: String,
@@ -200,25 +206,19 @@ pub fn paths(folder: &Path, stem: &str) -> (PathBuf, PathBuf) {
 }
 
 impl Witness {
-    fn of(model: &Model, trace: &Trace) -> Witness {
-        let step = |label: &Label, variables| Step {
-            action: label.action.to_string(),
-            inputs: label.inputs.iter().map(|(name, value)| (name.to_string(), itf::value(value))).collect(),
-            variables,
-        };
+    pub fn of(model: &Model, trace: &Trace) -> Witness {
+        let step =
+            |label: &Label, variables| Step { action: label.action.to_string(), inputs: itf::inputs(label), variables };
         let name = |step: &replay::Step| model.state_name(&step.state).unwrap_or(step.label.action).to_string();
-        let variables = |step: &replay::Step| {
-            model
-                .program
-                .vars
-                .iter()
-                .zip(&step.state)
-                .map(|(var, value)| (var.name.to_string(), itf::value(value)))
-                .collect()
-        };
         Witness {
             trace: Some(trace.steps.iter().map(name).collect()),
-            steps: Some(trace.steps.iter().map(|taken| step(&taken.label, Some(variables(taken)))).collect()),
+            steps: Some(
+                trace
+                    .steps
+                    .iter()
+                    .map(|taken| step(&taken.label, Some(itf::state(&model.program, &taken.state))))
+                    .collect(),
+            ),
             failing_step: trace.failing.as_ref().map(|label| step(label, None)),
             loop_start: trace.loop_start,
             maybe_shorter: trace.maybe_shorter,
@@ -310,6 +310,9 @@ impl Report {
             unchecked_claim_ids: spec.unchecked.iter().cloned().sorted().collect(),
             observations: spec.observations.iter().zip(&exploration.observations).map(observation).collect(),
             candidates: spec.candidates.clone(),
+            inputs: spec.inputs.clone(),
+            assumptions: spec.assumptions.clone(),
+            never_taken: exploration.never_taken.iter().map(|operation| operation.name.clone()).collect(),
             claim_schema_version: SCHEMA_VERSION,
             artifact_sha256,
             scope_sha256,

@@ -99,6 +99,13 @@ pub fn render(Checked { spec, report, exploration, .. }: &Checked, lemmas: bool)
                 .chain(proof.lemmas.is_empty().then(|| "    nothing more\n".into())),
         );
     }
+    for (what, texts) in [("with any initial", &report.inputs), ("assuming at first", &report.assumptions)] {
+        out.extend((!texts.is_empty()).then(|| format!("  {what}: {}\n", texts.join(", "))));
+    }
+    for operation in &exploration.never_taken {
+        let (warning, place) = (painted("warning", Outcome::TimedOut), model.program.sources.place(operation.span));
+        writeln!(out, "  {warning}: no run takes `{}` at {place}", operation.name).ok();
+    }
     out.extend(report.reason.as_ref().map(|reason| format!("  why: {reason}\n")));
     out.extend(advice(spec, report, &exploration.traces).map(|advice| format!("  try: {advice}\n")));
     out
@@ -181,6 +188,12 @@ fn advice(spec: &Spec, report: &Report, traces: &[Trace]) -> Option<String> {
     advice.into_iter().find(|(cause, _)| reason.contains(cause)).map(|(_, advice)| advice.into())
 }
 
+/// With its inputs.
+pub fn action(label: &Label) -> String {
+    let inputs = label.inputs.iter().map(|(name, value)| format!("{name} = {value}")).join(", ");
+    if inputs.is_empty() { label.action.to_string() } else { format!("{}({inputs})", label.action) }
+}
+
 fn steps(spec: &Spec, trace: &Trace) -> String {
     let model = &spec.model;
     let is_prose = |label: &Label| {
@@ -189,19 +202,9 @@ fn steps(spec: &Spec, trace: &Trace) -> String {
             .flat_map(|diagram| &diagram.arrows)
             .any(|arrow| arrow.prose_guard && label.action == arrow.id)
     };
-    let action = |label: &Label, number: usize| {
-        let inputs = label
-            .inputs
-            .iter()
-            .filter(|_| number > 0 || model.control.is_none())
-            .map(|(name, value)| format!("{name} = {value}"))
-            .join(", ");
-        format!(
-            "{}{}{}",
-            label.action,
-            if inputs.is_empty() { inputs } else { format!("({inputs})") },
-            if number > 0 && is_prose(label) { " *" } else { "" }
-        )
+    let action = |label: &Label, number: usize| match number {
+        0 if model.control.is_some() => label.action.to_string(),
+        _ => action(label) + if number > 0 && is_prose(label) { " *" } else { "" },
     };
     let row = |(number, step): (usize, &Step)| {
         vec![
@@ -228,7 +231,7 @@ fn steps(spec: &Spec, trace: &Trace) -> String {
     text
 }
 
-fn changes(model: &Model, before: Option<&Vec<Value>>, after: &[Value]) -> String {
+pub fn changes(model: &Model, before: Option<&Vec<Value>>, after: &[Value]) -> String {
     let mut lines = Vec::new();
     for (index, (var, value)) in model.program.vars.iter().zip(after).enumerate() {
         match before {

@@ -23,6 +23,13 @@ pub struct Cycles {
     pub shortest: bool,
 }
 
+impl Cycles {
+    /// `stutters`, and then the predicates of each pair.
+    pub fn marks(&self) -> Vec<DefId> {
+        [self.stutters].into_iter().chain(self.pairs.iter().flatten().copied()).collect()
+    }
+}
+
 /// The first choice in each of its steps is 0 for a step of the model, whose own choices follow, and 1 for stuttering.
 struct Product {
     model: Model,

@@ -344,6 +344,7 @@ impl<'a> Printer<'a> {
             Debug => "$2",
             Always => "[]$1",
             Eventually => "<>$1",
+            Primed if self.initial => "$1",
             Next | Primed => "$1'",
             Observe => "$1 /\\ $2",
             Holds => "$1",

@@ -14,7 +14,7 @@ use itertools::Itertools;
 
 use self::expr::Printer;
 use self::names::{Names, escaped, letters, string};
-use crate::model::{DefId, Expr, Kind, Level, Model, Program, Property, Value};
+use crate::model::{DefId, Expr, Level, Model, Program, Property};
 use crate::spec::{Check, Required, Spec};
 
 /// Quint's operators that TLA+ lacks or defines otherwise, a paragraph for each. A module has those that it uses.
@@ -62,7 +62,7 @@ impl<'p> Translation<'p> {
         }
         writeln!(text, "vars == <<{}>>\n", this.vars.join(", ")).ok();
         if helpers.contains("QuintTexts") {
-            let texts = texts(used.iter().map(|&(def, _)| &program.defs[def].body));
+            let texts = program.texts(used.iter().map(|used| used.0), true);
             writeln!(text, "QuintTexts == <<{}>>\n", texts.into_iter().map(string).join(", ")).ok();
         }
         Translation { text: text + &helpers + &body, ..this }
@@ -98,21 +98,6 @@ fn helpers(body: &str) -> String {
         }
     }
     needed
-}
-
-/// Every string, tag and field name, in the order of values.
-fn texts<'e>(bodies: impl Iterator<Item = &'e Expr>) -> BTreeSet<&'static str> {
-    let mut texts = BTreeSet::new();
-    for body in bodies {
-        body.walk(&mut |e| match &e.kind {
-            Kind::Const(Value::Str(text) | Value::Variant(text, _)) | Kind::Variant(text, _) => {
-                texts.insert(text.as_str());
-            }
-            Kind::Record(fields) => texts.extend(fields.iter().map(|field| field.0.as_str())),
-            _ => {}
-        });
-    }
-    texts
 }
 
 /// A spec's module, and the configuration that has TLC check its claims.

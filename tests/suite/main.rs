@@ -2,11 +2,13 @@
 
 mod behaviours;
 mod commands;
+mod diagnose;
 mod engines;
 mod expressions;
 mod format;
 mod fragments;
 mod markdown;
+mod outcomes;
 mod proofs;
 mod quint;
 mod referee;

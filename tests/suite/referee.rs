@@ -21,7 +21,10 @@ fn engines_agree_on_generated_specs() {
     let summary = serde_json::to_string_pretty(&hunt).unwrap();
     assert!(hunt.catches.is_empty() && hunt.totals.agreeing >= 220, "{summary}");
     assert!(
-        hunt.mix.several_states > 120 && hunt.mix.violated_after_a_step > 80 && hunt.mix.run_time_errors > 20,
+        hunt.mix.several_states > 120
+            && hunt.mix.violated_after_a_step > 80
+            && hunt.mix.run_time_errors > 20
+            && hunt.totals.outcomes_compared > 80,
         "{summary}"
     );
 }

@@ -39,6 +39,23 @@ fn recorded_runs_become_verdicts() {
 }
 
 #[test]
+fn recorded_lassos_close_where_tlc_means() {
+    let replay = |log, flags| scripted("quint/crossing.qnt", flags, &format!("cat \"$LOGS/{log}.log\""));
+    replay("lasso", "--temporal patient").expect(1, "a run that repeats");
+    replay("stuttering", "--temporal eventually(up)").expect(1, "a run that stays as it is");
+    // The same loop as TLC sometimes prints it: with its first state again, and "Stuttering" under an earlier number.
+    let state =
+        |n, up| format!("@!@!@STARTMSG 2217:4 @!@!@\n{n}: <>\n/\\ up = {up}\n/\\ car = 0\n@!@!@ENDMSG 2217 @!@!@");
+    let script = format!(
+        "sed '/STARTMSG 2217/,$d' \"$LOGS/stuttering.log\"\ncat <<'END'\n{}\n{}\n{}\nEND\nsed -n '/STARTMSG 2218/,$p' \"$LOGS/stuttering.log\"",
+        state(1, "FALSE"),
+        state(2, "TRUE"),
+        state(3, "FALSE")
+    );
+    scripted("quint/crossing.qnt", "--temporal eventually(always(not(up)))", &script).expect(1, "repeats 2 steps");
+}
+
+#[test]
 fn anything_else_is_an_error() {
     let run = |script| scripted("data/retry.md", "", script);
     run("echo hello").expect(2, "tlc_error");

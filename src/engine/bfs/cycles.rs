@@ -11,7 +11,7 @@ use super::Space;
 use super::graph::{Graph, Worker};
 use super::levels::{Ending, Levels};
 use crate::budget::{Budget, Stop, Undecided};
-use crate::engine::{Effort, Finding, Guarantee, Task};
+use crate::engine::{Effort, Task};
 use crate::temporal::product::Cycles;
 
 /// The graph is searched when it has this many states, and again whenever it has grown by [`GROWTH`].
@@ -20,11 +20,7 @@ const GROWTH: usize = 32;
 /// With a lasso in hand, a graph of this many states is not made larger just for a shorter stem.
 const ENOUGH: usize = 1 << 22;
 
-/// The predicates that edges are marked with.
-pub fn predicates(cycles: &Cycles) -> Vec<usize> {
-    [cycles.stutters].into_iter().chain(cycles.pairs.iter().flatten().copied()).collect()
-}
-
+/// Positions in [`Cycles::marks`].
 fn calm(pair: usize) -> usize {
     1 + 2 * pair
 }
@@ -41,7 +37,7 @@ pub fn search(
     levels: &Levels,
     effort: &mut Effort,
 ) -> Result<Ending, Undecided> {
-    let mut graph = Graph::new(space.bits().div_ceil(64), levels.frontier(), predicates(cycles).len());
+    let mut graph = Graph::new(space.bits().div_ceil(64), levels.frontier(), task.marks.len());
     let mut workers: Vec<_> = (0..task.pool.current_num_threads()).map(|_| Worker::new(space)).collect();
     let (mut next_look, mut best) = (FIRST_LOOK, None);
     loop {
@@ -52,12 +48,7 @@ pub fn search(
             Ok(escapes) if !escapes.is_empty() => return Ok(Ending::Escapes(escapes)),
             Err(stop @ Undecided::Stopped(_)) => return Err(stop),
             Err(refusal) => Some(refusal.into()),
-            _ if complete => Some(Finding::Holds(Guarantee::Exhaustive)),
-            _ if graph.levels > task.limits.max_depth => Some(task.limits.at_horizon()),
-            _ if task.limits.max_states.is_some_and(|most| graph.found() as u64 > most) => {
-                Some(task.limits.out_of_states())
-            }
-            _ => None,
+            _ => graph.end(task),
         };
         if end.is_some() || graph.expanded() >= next_look {
             next_look = graph.expanded() * GROWTH;
@@ -121,9 +112,7 @@ impl<'a> Components<'a> {
             })?;
         }
         Ok(best.map(|(first, region)| {
-            let mut states: Vec<_> =
-                std::iter::successors(Some(first as usize), |&state| self.graph.parent(state)).collect();
-            states.reverse();
+            let mut states = self.graph.stem(first as usize);
             let start = states.len() - 1;
             self.close(&region, &mut states);
             (states, start)

@@ -9,8 +9,8 @@ use rustc_hash::FxBuildHasher;
 
 use super::{Expander, Marker, Notes, Space};
 use crate::budget::{Stop, Undecided};
-use crate::engine::Task;
 use crate::engine::explicit::Reach;
+use crate::engine::{Finding, Guarantee, Limits, Task};
 
 /// How many batches each thread expands before their successors are numbered.
 const ROUND: usize = 16;
@@ -28,13 +28,13 @@ pub struct Graph {
     marks: Vec<u8>,
     stride: usize,
     /// How many levels are expanded.
-    pub levels: usize,
+    levels: usize,
 }
 
-pub struct Worker<'s>(Box<dyn Expander + 's>, Box<dyn Marker + 's>);
+pub(super) struct Worker<'s>(Box<dyn Expander + 's>, Box<dyn Marker + 's>);
 
 impl<'s> Worker<'s> {
-    pub fn new(space: &'s dyn Space) -> Worker<'s> {
+    pub(super) fn new(space: &'s dyn Space) -> Worker<'s> {
         Worker(space.expander(), space.marker())
     }
 }
@@ -73,8 +73,7 @@ impl Worker<'_> {
 }
 
 impl Graph {
-    /// The first of the `predicates` says whether a state may stutter.
-    pub fn new(words: usize, initial: &[u64], predicates: usize) -> Graph {
+    pub(super) fn new(words: usize, initial: &[u64], predicates: usize) -> Graph {
         let (states, numbers, parents, targets, marks) = Default::default();
         let stride = (predicates + 1).div_ceil(8);
         let mut graph = Graph { words, states, numbers, parents, starts: vec![0], targets, marks, stride, levels: 0 };
@@ -96,6 +95,23 @@ impl Graph {
 
     pub fn parent(&self, state: usize) -> Option<usize> {
         Some(self.parents[state] as usize).filter(|&parent| parent != state)
+    }
+
+    /// The states of a shortest way to this one.
+    pub fn stem(&self, state: usize) -> Vec<usize> {
+        let mut states: Vec<_> = std::iter::successors(Some(state), |&state| self.parent(state)).collect();
+        states.reverse();
+        states
+    }
+
+    /// Why it is to grow no further, if so.
+    pub(super) fn end(&self, task: &Task) -> Option<Finding> {
+        let limits = Limits { max_steps: None, max_depth: task.limits.horizon(), ..task.limits };
+        match () {
+            () if self.expanded() == self.found() => Some(Finding::Holds(Guarantee::Exhaustive)),
+            () if self.levels > limits.max_depth => Some(limits.at_horizon()),
+            () => limits.max_states.filter(|&most| self.found() as u64 > most).map(|_| limits.out_of_states()),
+        }
     }
 
     pub fn edges(&self, state: usize) -> std::ops::Range<usize> {
@@ -125,7 +141,12 @@ impl Graph {
     }
 
     /// Expands the next level. If some of its states have successors that do not fit, they are returned instead.
-    pub fn grow(&mut self, task: &Task, workers: &mut [Worker], batch: usize) -> Result<Vec<Vec<u64>>, Undecided> {
+    pub(super) fn grow(
+        &mut self,
+        task: &Task,
+        workers: &mut [Worker],
+        batch: usize,
+    ) -> Result<Vec<Vec<u64>>, Undecided> {
         let (words, end) = (self.words, self.found());
         while self.expanded() < end {
             task.budget.check()?;

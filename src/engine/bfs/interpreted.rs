@@ -9,7 +9,7 @@ use parking_lot::RwLock;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::levels::Levels;
-use super::{Expander, Marker, Notes, Space, cycles};
+use super::{Expander, Marker, Notes, Space};
 use crate::budget::{Stop, Undecided};
 use crate::engine::explicit::{self, Reach};
 use crate::engine::{Finding, Task};
@@ -159,7 +159,7 @@ impl Marker for Interpreter<'_> {
     fn mark(&mut self, pairs: &[u64]) -> Result<Vec<u64>, Undecided> {
         let Interpreter { space, evaluator, numbering } = self;
         let (model, words) = (space.task.model, space.bits().div_ceil(64));
-        let (predicates, mut marks) = (space.task.cycles.map(cycles::predicates).unwrap_or_default(), Vec::new());
+        let (predicates, mut marks) = (space.task.marks, Vec::new());
         let unpack =
             |state: &[u64]| (0..model.program.vars.len()).map(|var| numbering.value(get(state, var))).collect();
         let mut source: &[u64] = &[];
@@ -188,6 +188,7 @@ impl Expander for Interpreter<'_> {
             evaluator.enter((0..model.program.vars.len()).map(|var| numbering.value(get(state, var))));
             let examined = space.metered(evaluator, |evaluator| {
                 explicit::examine(evaluator, model, space.task.goals, reach, |next| {
+                    space.task.fired.inspect(|fired| fired.note_step(next.choices));
                     let start = successors.len();
                     successors.extend_from_slice(state);
                     next.changes().for_each(|(var, value)| set(&mut successors[start..], var, numbering.number(value)));

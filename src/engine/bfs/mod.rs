@@ -13,6 +13,8 @@ mod program;
 mod sliced;
 mod store;
 
+pub use graph::Graph;
+
 use std::cmp::Ordering;
 
 use itertools::Itertools;
@@ -48,7 +50,7 @@ trait Expander: Send {
     fn expand(&mut self, states: &[u64], reach: Reach, successors: &mut Vec<u64>, notes: &mut Notes);
 }
 
-/// One thread's means of evaluating [`cycles::predicates`].
+/// One thread's means of evaluating [`Task::marks`].
 trait Marker: Send {
     /// For each two states side by side, whole words whose bit `i + 1` says whether predicate `i` holds of that step.
     fn mark(&mut self, pairs: &[u64]) -> Result<Vec<u64>, Undecided>;
@@ -123,6 +125,50 @@ fn on_circuit(task: &Task, effort: &mut Effort) -> Result<Finding, Undecided> {
         match explore(task, &packing.space, &mut levels, effort)? {
             Ending::Escapes(states) => packing = packing.widen(task, &states, &mut levels)?,
             ending => return ending.finding(|state| packing.unpack(state)),
+        }
+    }
+}
+
+pub type Unpack<'a> = &'a mut dyn FnMut(&[u64]) -> Result<State, Undecided>;
+
+/// Builds the state graph and has it `read`, with the reason why it is only a part if it is.
+pub fn whole_graph(
+    task: &Task,
+    read: impl FnOnce(&Graph, Unpack, Option<String>) -> Result<(), Undecided>,
+) -> Result<(), Undecided> {
+    // An `Err` inside has states whose successors do not fit.
+    let build = |space: &dyn Space, levels: &Levels| {
+        let mut graph = Graph::new(space.bits().div_ceil(64), levels.frontier(), task.marks.len());
+        let mut workers: Vec<_> = (0..task.pool.current_num_threads()).map(|_| graph::Worker::new(space)).collect();
+        loop {
+            match (graph.grow(task, &mut workers, space.batch())?, graph.end(task)) {
+                (escapes, _) if !escapes.is_empty() => return Ok(Err(escapes)),
+                (_, Some(end)) => return Ok::<_, Undecided>(Ok((graph, end.reason()))),
+                _ => {}
+            }
+        }
+    };
+    let ended = |finding: Finding| Undecided::Unknown(finding.reason().unwrap_or_default());
+    let on_circuit = || {
+        let survey = Survey::take(task, &vec![true; task.model.program.vars.len()], task.limits.horizon())?;
+        let (mut packing, mut levels) = Packing::start(task, survey)?.map_err(ended)?;
+        loop {
+            match build(&packing.space, &levels)? {
+                Ok(built) => return Ok((built, packing)),
+                Err(escapes) => packing = packing.widen(task, &escapes, &mut levels)?,
+            }
+        }
+    };
+    match task.uses(Optimisation::BitSlicing).then(on_circuit) {
+        Some(Ok(((graph, gap), mut packing))) => read(&graph, &mut |state| packing.unpack(state), gap),
+        Some(Err(stop @ Undecided::Stopped(_))) => Err(stop),
+        _ => {
+            let space = Interpreted::new(task, None);
+            let mut levels = Levels::new(space.bits(), 1, true);
+            space.start(&mut levels)?.map_or(Ok(()), |finding| Err(ended(finding)))?;
+            let (graph, gap) =
+                build(&space, &levels)?.map_err(|_| Undecided::Unknown("a state does not fit".into()))?;
+            read(&graph, &mut |state| Ok(space.unpack(state)), gap)
         }
     }
 }

@@ -5,11 +5,11 @@ use std::ops::ControlFlow;
 use dashu_int::IBig;
 use dashu_int::ops::BitTest;
 
+use super::Space;
 use super::levels::Levels;
 use super::sliced::{Converter, Flips, Sliced};
-use super::{Space, cycles};
 use crate::budget::Undecided;
-use crate::circuit::action::EXHAUSTIVE;
+use crate::circuit::action::{Decision, EXHAUSTIVE};
 use crate::circuit::blast::Blaster;
 use crate::circuit::flatten::Flattener;
 use crate::circuit::graph::{Bit, Wire};
@@ -20,7 +20,7 @@ use crate::circuit::{Circuit, Storage};
 use crate::engine::survey::{Fitter, Survey, bits};
 use crate::engine::{Finding, Task, explicit};
 use crate::eval::Evaluator;
-use crate::model::{DefId, Property, State};
+use crate::model::{Property, State};
 
 /// Past any of these, the evaluator is the better way: the bits of a state, the work of flattening, the gates that run
 /// for every batch, and the number of times that the layout is widened.
@@ -92,19 +92,28 @@ impl<'p> Packing<'p> {
             checks.push((goal, on_steps, blaster.bit(graph, if on_steps { error } else { violation }, budget)?));
         }
         let escape = blaster.bit(graph, escape, budget)?;
-        let space = Sliced::new(graph, &digits, &checks, escape, &actions);
+        let mut taken = vec![Bit::FALSE; task.fired.map_or(0, |fired| fired.operations.list.len())];
+        for action in &circuit.actions {
+            let branches =
+                action.decisions.iter().filter_map(|own| if let Decision::Branch(n) = own.1 { Some(n) } else { None });
+            if let Some(operation) = task.fired.and_then(|fired| fired.operations.by_branches(branches)) {
+                let guard = blaster.bit(graph, action.guard, budget)?;
+                taken[operation] = graph.or(taken[operation], guard);
+            }
+        }
+        let space = Sliced::new(graph, &digits, &checks, escape, &actions, task.fired.map(|fired| (fired, &taken[..])));
         if space.cost() > MAX_GATES {
             return unfit();
         }
         let mut packing = Packing { space, circuit, blaster, digits, places, widenings };
-        if let Some(cycles) = task.cycles {
-            packing.space.marks = packing.marks(task, &cycles::predicates(cycles))?;
+        if !task.marks.is_empty() {
+            packing.space.marks = packing.marks(task)?;
         }
         Ok(packing)
     }
 
     /// A circuit that evaluates predicates on two states side by side.
-    fn marks(&mut self, task: &Task, predicates: &[DefId]) -> Result<Converter> {
+    fn marks(&mut self, task: &Task) -> Result<Converter> {
         let Circuit { symbols, storage, layouts, .. } = &mut self.circuit;
         symbols.allowance = MAX_FLATTENING;
         let (next, mut inputs) = (Storage::new(symbols, layouts)?, self.digits.clone());
@@ -114,7 +123,7 @@ impl<'p> Packing<'p> {
         }
         let (mut flattener, mut outputs) = (Flattener::new(symbols, &storage.state), Vec::new());
         flattener.next = next.state;
-        for &predicate in predicates {
+        for &predicate in task.marks {
             let holds = !flattener.violation(predicate)?;
             outputs.push(self.blaster.bit(&mut flattener.symbols.graph, holds, task.budget)?);
         }

@@ -2,6 +2,7 @@
 //! something say which bits to flip in which states, so a self-loop costs nothing.
 
 use std::cmp::Ordering;
+use std::sync::Arc;
 
 use multiversion::multiversion;
 
@@ -11,6 +12,7 @@ use super::{Expander, Marker, Notes, Space};
 use crate::budget::Undecided;
 use crate::circuit::graph::{Bit, Graph};
 use crate::engine::explicit::Reach;
+use crate::engine::fired::Fired;
 use crate::model::ClaimId;
 
 /// The words in a full set of lanes.
@@ -39,6 +41,8 @@ pub struct Sliced {
     checks: Vec<(ClaimId, bool, Operand)>,
     escape: Operand,
     actions: Vec<Action>,
+    /// Where to note the operations that are taken, and when each is.
+    fired: Option<(Arc<Fired>, Section, Vec<Operand>)>,
     /// As [`Marker::mark`], in a search for cycles.
     pub marks: Converter,
 }
@@ -51,6 +55,7 @@ impl Sliced {
         checks: &[(ClaimId, bool, Bit)],
         escape: Bit,
         actions: &[Flips],
+        fired: Option<(&Arc<Fired>, &[Bit])>,
     ) -> Sliced {
         let mut assembler = Assembler::new(graph, inputs);
         let mut roots: Vec<_> = actions
@@ -76,6 +81,10 @@ impl Sliced {
         };
         let actions = actions.iter().map(action).collect();
         let checks = checks.iter().map(|&(goal, on_steps, bit)| (goal, on_steps, assembler.operand(bit))).collect();
+        let fired = fired.map(|(fired, taken)| {
+            let (section, taken) = assembler.section(taken, false);
+            (fired.clone(), section, taken)
+        });
         let bits = inputs.len() + 1;
         Sliced {
             bits,
@@ -84,6 +93,7 @@ impl Sliced {
             checks,
             escape: assembler.operand(escape),
             actions,
+            fired,
             marks: Converter::default(),
         }
     }
@@ -114,6 +124,11 @@ impl Sliced {
             return;
         }
         self.escape.read(registers).zip(live, |a, b| a & b).for_each(|word, bit| notes.escapes.push(64 * word + bit));
+        if let Some((fired, section, taken)) = self.fired.as_ref().filter(|fired| !fired.0.is_complete()) {
+            section.run(registers);
+            let taken = taken.iter().map(|taken| taken.read(registers).zip(live, |a, b| a & b));
+            taken.enumerate().filter(|(_, lanes)| !lanes.is_zero()).for_each(|(operation, _)| fired.note(operation));
+        }
         for action in &self.actions {
             let enabled = action.guard.read(&scratch.registers).zip(live, |a, b| a & b);
             if !enabled.is_zero() {

@@ -36,7 +36,7 @@ pub trait Unrolling {
 }
 
 /// The decisions that are made when `fix` turns terms into constants.
-fn decode(
+pub fn decode(
     symbols: &mut Symbols,
     decisions: &[(Bit, Decision)],
     mut fix: impl FnMut(&mut Graph, Wire) -> Wire,

@@ -49,9 +49,12 @@ fn driver(task: &Task, translation: &Translation) -> (String, String) {
     let mut module = format!(
         "---- MODULE Run ----\nEXTENDS Model\nQuintLevel == TLCGet(\"level\")\n\
          QuintNext == IF QuintLevel < {last} THEN Next ELSE IF QuintLevel = {last} THEN {at_last} ELSE UNCHANGED vars\n\
-         QuintSpec == Init /\\ [][QuintNext]_vars\n"
+         QuintSpec == Init /\\ [][QuintNext]_vars\nQuintWithin == QuintLevel <= {last} + 1\n"
     );
-    let mut config = format!("SPECIFICATION QuintSpec\nCHECK_DEADLOCK {}\n", deadlock.to_string().to_uppercase());
+    // To print a lasso, TLC takes its steps again without knowing their levels.
+    let is_temporal = |&goal: &usize| matches!(task.model.claims[goal].property, Property::Temporal(_));
+    let specification = if task.goals.iter().any(is_temporal) { "Spec\nCONSTRAINT QuintWithin" } else { "QuintSpec" };
+    let mut config = format!("SPECIFICATION {specification}\nCHECK_DEADLOCK {}\n", deadlock.to_string().to_uppercase());
     for &goal in task.goals {
         let (keyword, guard, def) = match task.model.claims[goal].property {
             Property::Invariant(def) => ("INVARIANT", format!("QuintLevel <= {last} => "), def),
@@ -100,7 +103,6 @@ fn run(task: &Task, effort: &mut Effort) -> Result<Finding, Undecided> {
         Verdict::OutOfMemory => return Err(Stop::Memory.into()),
         Verdict::Failure(message) => return blame(task, states, &message),
         Verdict::Lasso(start) => {
-            let start = start.unwrap_or(states.len().saturating_sub(1));
             let path = Path::States(states.iter().chain(states.get(start)).cloned().collect());
             return Ok(Finding::Lasso(Lasso { path, start, maybe_shorter: true }));
         }

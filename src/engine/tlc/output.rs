@@ -18,6 +18,7 @@ mod code {
     pub const DEPTH: u32 = 2194;
     pub const COUNTS: u32 = 2199;
     pub const STATE: u32 = 2217;
+    pub const STUTTERING: u32 = 2218;
     pub const VERSION: u32 = 2262;
     /// Headings and stack traces, which are marked as errors but say nothing of the cause.
     pub const FRAMING: [u32; 2] = [2103, 2121];
@@ -40,8 +41,8 @@ pub enum Verdict {
     Complete(u64, Option<usize>),
     /// A finite trace violates what has this name.
     Invariant(String),
-    /// With the position that the last state leads back to; `None` if it stutters.
-    Lasso(Option<usize>),
+    /// With the position that the last state leads back to.
+    Lasso(usize),
     Deadlock,
     OutOfMemory,
     /// It could not parse or evaluate something.
@@ -98,10 +99,11 @@ impl Output {
                 code @ (code::INVARIANT | code::INVARIANT_AT_FIRST | code::PROPERTY_AT_FIRST | code::ACTION_PROPERTY),
                 _,
             )) => Verdict::Invariant(self.word(code, " is violated")?.to_owned()),
-            Some((code::TEMPORAL, _)) => Verdict::Lasso(match self.word(code::BACK_TO_STATE, ":") {
-                Some(number) => Some(number.parse::<usize>().ok()?.checked_sub(1)?),
-                None => None,
-            }),
+            // "Stuttering" has the number after that of the loop's first state, which need not be the last one printed.
+            Some((code::TEMPORAL, _)) => {
+                let back = |code, offset| self.word(code, ":")?.parse::<usize>().ok()?.checked_sub(offset);
+                Verdict::Lasso(back(code::BACK_TO_STATE, 1).or(back(code::STUTTERING, 2))?)
+            }
             Some((code::DEADLOCK, _)) => Verdict::Deadlock,
             Some((_, text)) => {
                 let cause = text.rsplit_once("Exception\n:").map_or(&**text, |wrapped| wrapped.1);

@@ -61,7 +61,7 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
             }
         }
     }
-    let inductive = unit.inductive(selection)?;
+    let (inductive, extras) = (unit.inductive(selection)?, unit.extras(selection)?);
     let typing = unit.check()?;
     let mut lowering = unit.lowering(&typing);
     let build = || {
@@ -75,6 +75,7 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
             defs.push(if let Claimed::Quint(target, _) = claimed { lowering.def(target)? } else { init });
         }
         let inductive = inductive.map(|(_, target)| lowering.def(&target)).transpose()?;
+        let extras = extras.map(|target| lowering.def(target))?;
         let program = std::mem::take(&mut lowering.program);
         let span = program.defs[step].span;
         require_assignments(&program, init)?;
@@ -97,16 +98,21 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
         }
         required.extend(selection.deadlock.then(|| Required { id: NO_DEADLOCK.into(), check: Check::State, span }));
         model.add_built_in_claims(selection.deadlock);
-        Ok((model, required, inductive))
+        Ok((model, required, inductive, extras))
     };
-    let (model, mut required, inductive) = build().map_err(|error| unit.locate(error))?;
+    let (model, mut required, inductive, extras) = build().map_err(|error| unit.locate(error))?;
     unit.check_assumptions(&typing, &lowering, &Budget::default())?;
     required.sort_by_cached_key(|claim| match claim.check {
         Check::Citation(_) => (1, claim.id.clone()),
         Check::Kernel(_) => (2, claim.id.clone()),
         _ => (0, String::new()),
     });
-    Ok(Spec {
+    let spec = Spec {
+        named_states: document
+            .rows(Section::States)
+            .unique_by(|row| row.id)
+            .map(|row| (row.id.into(), document.span(row.id)))
+            .collect(),
         stem: stem(document),
         path: document.path().to_owned(),
         unchecked,
@@ -114,7 +120,8 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
         diagram: Some(diagram),
         scope: Some(links::scope(document)),
         ..Spec::new(&document.id, model, required)
-    })
+    };
+    extras.apply(spec).map_err(|error| unit.locate(error))
 }
 
 /// Defines `step`, and lets claims speak of it, of `vars` and of each transition by its id.

@@ -12,6 +12,7 @@ use super::unit::Unit;
 use super::workspace::Target;
 use crate::budget::Budget;
 use crate::error::{Diagnostic, Error};
+use crate::lang::inputs::Extras;
 use crate::lang::{Input, Selection, file_stem};
 use crate::model::{Binder, Claim, DefId, Expr, Kind, Level, Model, NO_DEADLOCK, Op, Program, Property, VarId};
 use crate::spec::{Check, Required, Spec};
@@ -36,8 +37,8 @@ pub fn load(input: &Input, selection: &Selection, budget: &Budget) -> Result<Opt
     if invariants.is_empty() {
         invariants.extend(inductive.clone());
     }
-    let typing = unit.check()?;
-    let spec = lower(&unit, &typing, [init, step], [invariants, temporal], inductive, selection.deadlock, budget)?;
+    let wanted = Wanted { actions: [init, step], invariants, temporal, inductive, extras: unit.extras(selection)? };
+    let spec = lower(&unit, &unit.check()?, wanted, selection.deadlock, budget)?;
     Ok(Some(Spec { stem: file_stem(&input.path), path: input.path.clone(), ..spec }))
 }
 
@@ -66,15 +67,18 @@ fn declared(unit: &Unit, wanted: impl Fn(Qualifier) -> bool) -> Vec<(String, Tar
     visible.map(|(name, target)| (name.to_string(), target.clone())).collect()
 }
 
-fn lower(
-    unit: &Unit,
-    typing: &Typing,
+/// The definitions that a spec is made of.
+struct Wanted {
+    /// The initial one and the step.
     actions: [Target; 2],
-    [invariants, temporal]: [Vec<(String, Target)>; 2],
+    invariants: Vec<(String, Target)>,
+    temporal: Vec<(String, Target)>,
     inductive: Option<(String, Target)>,
-    deadlock: bool,
-    budget: &Budget,
-) -> Result<Spec, Error> {
+    extras: Extras<Target>,
+}
+
+fn lower(unit: &Unit, typing: &Typing, wanted: Wanted, deadlock: bool, budget: &Budget) -> Result<Spec, Error> {
+    let Wanted { actions, invariants, temporal, inductive, extras } = wanted;
     let mut lowering = unit.lowering(typing);
     let mut lower = |target: &Target| {
         let name = unit.workspace.def(target.decl).map(|def| def.name).filter(|_| !typing.is_boolean(target.decl));
@@ -96,6 +100,7 @@ fn lower(
     let (invariants, temporal) = (all(invariants)?, all(temporal)?);
     let observations = all(declared(unit, |qualifier| qualifier == Qualifier::Observation))?;
     let inductive = all(Vec::from_iter(inductive))?.pop().map(|(_, def)| def);
+    let extras = extras.map(|target| lowering.def(target)).map_err(|error| unit.locate(error))?;
     unit.check_assumptions(typing, &lowering, budget)?;
 
     let mut model = Model { program: lowering.program, init, step, control: None, claims: Vec::new() };
@@ -116,12 +121,13 @@ fn lower(
     let mut candidates = declared(unit, |qualifier| matches!(qualifier, Qualifier::Val | Qualifier::Def));
     candidates
         .retain(|(name, target)| required.is_empty() && typing.is_boolean(target.decl) && !name.ends_with("Test"));
-    Ok(Spec {
+    let spec = Spec {
         observations,
         inductive,
         candidates: candidates.into_iter().map(|candidate| candidate.0).collect(),
         ..Spec::new(&unit.workspace.modules[unit.main].name.text, model, required)
-    })
+    };
+    extras.apply(spec).map_err(|error| unit.locate(error))
 }
 
 /// Claims that `def` holds: of every run if it is `temporal` by its operators or by demand, and else of every state.

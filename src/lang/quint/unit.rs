@@ -5,7 +5,7 @@ use std::path::Path;
 
 use itertools::Itertools;
 
-use super::ast::{Decl, Def, Expr, Qualifier};
+use super::ast::{Decl, Def, Expr, Name, Qualifier};
 use super::infer::{self, Typing};
 use super::lower::Lowering;
 use super::modes;
@@ -14,6 +14,7 @@ use super::workspace::{Instance, InstanceId, ModuleId, Target, Workspace};
 use crate::budget::Budget;
 use crate::error::{Diagnostic, Error};
 use crate::eval::{Evaluator, Halt};
+use crate::lang::inputs::Extras;
 use crate::lang::{Selection, file_stem};
 use crate::model::{Level, Value};
 use crate::source::{self, Sources};
@@ -98,7 +99,7 @@ impl Unit {
         if let Some(target) = named.filter(|target| self.workspace.def(target.decl).is_some()) {
             return (text, target.clone());
         }
-        let def = Def::predicate(qualifier, super::ast::Name::new(&text, e.span), e);
+        let def = Def::predicate(qualifier, Name::new(&text, e.span), e);
         (text, self.workspace.add_anonymous(self.main, def))
     }
 
@@ -112,11 +113,30 @@ impl Unit {
         Ok(claims)
     }
 
+    pub(in crate::lang) fn extras(&mut self, selection: &Selection) -> Result<Extras<Target>, Error> {
+        let mut values = |flag: &str, texts: &[String], make: fn(Qualifier, Name, Expr) -> Def| {
+            let mut values = Vec::new();
+            for text in texts {
+                for e in self.argument(flag, text, |parser| parser.conjuncts())? {
+                    let text = self.workspace.sources.text(e.span.file)[e.span.range()].to_owned();
+                    let def = make(Qualifier::Val, Name::new(&text, e.span), e);
+                    values.push((text, self.workspace.add_anonymous(self.main, def)));
+                }
+            }
+            Ok::<_, Error>(values)
+        };
+        Ok(Extras {
+            inputs: values("--input", &selection.inputs, Def::new)?,
+            assumptions: values("--assume", &selection.assumptions, Def::predicate)?,
+            observed: values("--observe", &selection.observed, Def::new)?,
+        })
+    }
+
     /// The predicate that `--inductive-invariant` gives.
     pub fn inductive(&mut self, selection: &Selection) -> Result<Option<(String, Target)>, Error> {
         let Some(text) = &selection.inductive else { return Ok(None) };
         let e = self.argument("--inductive-invariant", text, |parser| parser.expr())?;
-        let def = Def::predicate(Qualifier::Val, super::ast::Name::new(text, e.span), e);
+        let def = Def::predicate(Qualifier::Val, Name::new(text, e.span), e);
         Ok(Some((text.clone(), self.workspace.add_anonymous(self.main, def))))
     }
 

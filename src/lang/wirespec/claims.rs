@@ -7,7 +7,7 @@ use wirespec_syntax::ast::{AstVerifyDecl, AstVerifyFormula as Formula};
 
 use super::Result;
 use super::expr::{compare, literal};
-use super::lower::{Lowering, STATE, Typed, between, by_state, field};
+use super::lower::{Lowering, STATE, Typed, between, field};
 use super::machine::{Machine, invalid};
 use super::step::Aim;
 use super::types::Ty;
@@ -102,7 +102,7 @@ impl<'l> Lowering<'_, 'l> {
 
     fn has_ended(&mut self, at: At, machine: &Machine) -> Result<Expr> {
         let ends = machine.states.iter().filter(|state| state.terminal).map(|state| (state.name, at.bool(true)));
-        Ok(by_state(at.var(STATE), self.slot("fields", at.0)?, ends, at.bool(false)))
+        Ok(at.by_tag(at.var(STATE), self.slot("fields", at.0)?, ends, at.bool(false)))
     }
 
     /// That each number in a value lies in its domain.
@@ -111,10 +111,11 @@ impl<'l> Lowering<'_, 'l> {
             Ty::Bool | Ty::Int { .. } => {
                 self.domain(ty, at.0)?.map_or(at.bool(true), |range| between(at, &value, range))
             }
-            Ty::Array(item, _) => {
+            Ty::Array(item, length) => {
                 let slot = self.slot("item", at.0)?;
+                let whole = at.op(Op::Eq, [at.op(Op::Length, [value.clone()]), at.int(*length)]);
                 let misfits = at.bind(Binder::Select, slot, value, at.not(self.fits(at, at.local(slot), item)?));
-                at.op(Op::Eq, [at.op(Op::Length, [misfits]), at.int(0)])
+                at.op(Op::And, [whole, at.op(Op::Eq, [at.op(Op::Length, [misfits]), at.int(0)])])
             }
             Ty::Machine(machine, _) => {
                 let (payload, mut cases) = (self.slot("fields", at.0)?, Vec::new());
@@ -123,7 +124,7 @@ impl<'l> Lowering<'_, 'l> {
                         state.fields.iter().map(|own| self.fits(At(own.span), field(at, payload, own.name), &own.ty));
                     cases.push((state.name, at.op(Op::And, each.collect::<Result<Vec<_>>>()?)));
                 }
-                by_state(value, payload, cases, at.bool(true))
+                at.by_tag(value, payload, cases, at.bool(true))
             }
         })
     }
@@ -141,7 +142,7 @@ impl<'l> Lowering<'_, 'l> {
             let count = holding.into_iter().tree_reduce(|a, b| at.op(Op::Add, [a, b])).unwrap_or(at.int(0));
             let clash = choices.iter().rfold(at.op(Op::Gt, [count, at.int(1)]), |body, choice| choice.exists(body));
             let name = format!("GuardExclusive_{state}_{}", pascal_case(machine.events[event].name));
-            claims.push(self.define(&name, by_state(at.var(STATE), payload, [(state, at.not(clash))], at.bool(true))));
+            claims.push(self.define(&name, at.by_tag(at.var(STATE), payload, [(state, at.not(clash))], at.bool(true))));
         }
         Ok(claims)
     }
@@ -224,7 +225,7 @@ impl<'l> Lowering<'_, 'l> {
                 cases.extend(holds.map(|holds| (state.name, holds)));
             }
         }
-        Ok((!cases.is_empty()).then(|| by_state(value, payload, cases, at.bool(false))))
+        Ok((!cases.is_empty()).then(|| at.by_tag(value, payload, cases, at.bool(false))))
     }
 }
 

@@ -6,7 +6,7 @@ use wirespec_syntax::ast::{AstExpr, AstLiteralValue, BinOp, UnaryOp};
 
 use super::Result;
 use super::library::File;
-use super::lower::{Lowering, Typed, by_state, construct, field};
+use super::lower::{Lowering, Typed, construct, field};
 use super::machine::{Field, State, invalid};
 use super::types::Ty;
 use crate::error::Diagnostic;
@@ -211,7 +211,7 @@ impl<'l> Lowering<'_, 'l> {
     pub fn in_state(&mut self, at: At, Typed(value, ty): Typed<'l>, name: &str) -> Result<Expr> {
         let Ty::Machine(machine, _) = &ty else { return Err(mismatch(value.span, "a state machine", &ty)) };
         machine.state(name, self.resolver.library.word(at.0, name))?;
-        Ok(by_state(value, self.slot("fields", at.0)?, [(name, at.bool(true))], at.bool(false)))
+        Ok(at.by_tag(value, self.slot("fields", at.0)?, [(name, at.bool(true))], at.bool(false)))
     }
 
     pub fn binary(&mut self, at: At, op: BinOp, a: Typed<'l>, b: Typed<'l>) -> Result<Typed<'l>> {

@@ -8,7 +8,7 @@ use super::Result;
 use super::machine::State;
 use super::types::{Resolver, Ty, domain};
 use crate::error::Diagnostic;
-use crate::model::{Arm, At, DefId, Expr, Kind, Op, Program, Slot, Value, VarId};
+use crate::model::{At, DefId, Expr, Kind, Op, Program, Slot, Value, VarId};
 use crate::source::Span;
 use crate::spec::ValueBound;
 
@@ -80,18 +80,6 @@ pub fn construct(at: At, state: &State, fields: Vec<Expr>) -> Expr {
 
 pub fn field(at: At, payload: Slot, name: &str) -> Expr {
     at.node(Kind::Field(Box::new(at.local(payload)), name.into()))
-}
-
-/// For each of some states, what is meant there; `otherwise` in the rest. The fields are the local `payload`.
-pub fn by_state<'a>(
-    subject: Expr,
-    payload: Slot,
-    cases: impl IntoIterator<Item = (&'a str, Expr)>,
-    otherwise: Expr,
-) -> Expr {
-    let arms = cases.into_iter().map(|(state, body)| Arm { tag: Some(state.into()), payload, body });
-    At(subject.span)
-        .node(Kind::Match(Box::new(subject), arms.chain([Arm { tag: None, payload, body: otherwise }]).collect()))
 }
 
 pub fn between(at: At, value: &Expr, (low, high): (IBig, IBig)) -> Expr {

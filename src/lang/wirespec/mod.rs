@@ -32,9 +32,11 @@ type Result<T> = std::result::Result<T, Diagnostic>;
 
 /// The machines of a file. It is checked as a whole, so an error in one leaves none.
 pub fn load(input: &Input, selection: &Selection) -> std::result::Result<InputSet, Error> {
-    let Selection { init, step, invariants, temporal, inductive, .. } = selection;
-    if [init, step, inductive].iter().any(|flag| flag.is_some()) || !invariants.is_empty() || !temporal.is_empty() {
-        let message = format!("{} takes no Quint actions or claims", input.path.display());
+    let Selection { init, step, invariants, temporal, inductive, inputs, assumptions, observed, .. } = selection;
+    if [init, step, inductive].iter().any(|flag| flag.is_some())
+        || [invariants, temporal, inputs, assumptions, observed].iter().any(|flag| !flag.is_empty())
+    {
+        let message = format!("{} takes no flags that are written in Quint", input.path.display());
         return Err(Error::new("usage", message).with_hint("state a claim in the machine, with `verify property`"));
     }
     let (library, mut set) = (Library::read(&input.path)?, InputSet::default());
@@ -108,5 +110,6 @@ fn spec<'l>(
         required.push(Required { id, check: Check::State, span });
     }
     model.add_built_in_claims(false);
-    Ok(Spec { value_bound: Some(bound), ..Spec::new(machine.name, model, required) })
+    let named_states = machine.states.iter().map(|state| (state.name.into(), state.span)).collect();
+    Ok(Spec { named_states, value_bound: Some(bound), ..Spec::new(machine.name, model, required) })
 }

@@ -5,7 +5,7 @@ use wirespec_syntax::ast::{AstAssignment, AstDelegateClause, AstExpr, BinOp};
 use super::Result;
 use super::choice::Choice;
 use super::expr::{Scope, default, find_field, member, mismatch};
-use super::lower::{Lowering, STATE, Typed, between, by_state, construct, field};
+use super::lower::{Lowering, STATE, Typed, between, construct, field};
 use super::machine::{Machine, State, Transition, invalid};
 use super::types::Ty;
 use crate::error::Diagnostic;
@@ -68,7 +68,7 @@ impl<'l> Lowering<'_, 'l> {
         let quantify =
             |body, choice: &Choice| if let Aim::Take(_) = aim { choice.pick(body) } else { choice.exists(body) };
         let body = choices.iter().rfold(aim.all(at, guard.into_iter().chain([effect])), quantify);
-        Ok(Expr { span: at.0, ..by_state(subject, payload, [(state.name, body)], at.bool(false)) })
+        Ok(Expr { span: at.0, ..at.by_tag(subject, payload, [(state.name, body)], at.bool(false)) })
     }
 
     /// The arguments of the event that these transitions share. One that a `delegate` uses covers all that it can pick

@@ -1,0 +1,117 @@
+//! What runs reach: first from random walks, and where those do not tell, from a short search.
+
+use std::time::Duration;
+
+use indexmap::IndexSet;
+
+use super::guards::Waivable;
+use super::{Category, Record, Severity};
+use crate::check::explore::search;
+use crate::engine::{Engine, Guarantee, Limits, Task};
+use crate::eval::Evaluator;
+use crate::model::{At, Claim, Expr, Model, Op, Program, Property, State, Type, Value};
+use crate::report::Coverage;
+use crate::source::Span;
+use crate::spec::Spec;
+
+const WALKS: u64 = 24;
+const STEPS: usize = 24;
+/// In [`Evaluator::work`]: for one step, and for all walks.
+const STEP_EFFORT: u64 = 20_000;
+const EFFORT: u64 = 400_000;
+/// For each search.
+const PATIENCE: Duration = Duration::from_secs(1);
+
+pub struct Reach<'t> {
+    task: &'t Task<'t>,
+    pub states: IndexSet<State>,
+}
+
+impl<'t> Reach<'t> {
+    pub fn new(task: &'t Task) -> Reach<'t> {
+        let (model, mut states, mut rng) = (task.model, IndexSet::new(), fastrand::Rng::with_seed(1));
+        let mut evaluator = Evaluator::new(&model.program, task.budget);
+        for bias in 0..WALKS {
+            evaluator.enter([]);
+            for action in [model.init].into_iter().chain([model.step; STEPS]) {
+                let Ok(Some(state)) = evaluator.wander(action, &mut rng, bias, STEP_EFFORT) else { break };
+                evaluator.enter(state.iter().cloned());
+                states.insert(state);
+            }
+            if evaluator.work() > EFFORT {
+                break;
+            }
+        }
+        Reach { task, states }
+    }
+
+    /// Whether a run of the model makes `goal` true, or why that is not known.
+    fn search(&self, mut model: Model, goal: Expr) -> Result<bool, String> {
+        let (span, budget) = (goal.span, &self.task.budget.within(Some(PATIENCE)));
+        let property = Property::Invariant(model.program.define("goal", At(span).not(goal)));
+        let model = &Model { claims: vec![Claim { id: "goal".into(), property, span }], control: None, ..model };
+        let limits = Limits { max_steps: None, ..self.task.limits };
+        match search(Engine::Auto, &Task { model, goals: &[0], budget, limits, ..*self.task }).0 {
+            Ok(_) => Ok(true),
+            Err(Coverage::Complete(Guarantee::Proved | Guarantee::Exhaustive)) => Ok(false),
+            Err(coverage) => Err(coverage.reason().unwrap_or_default().into()),
+        }
+    }
+
+    pub fn reaches(&self, state: &State) -> Option<bool> {
+        let (model, at) = (self.task.model, At(self.task.model.program.defs[self.task.model.step].span));
+        let each =
+            state.iter().enumerate().map(|(var, value)| at.op(Op::Eq, [at.var(var), at.constant(value.clone())]));
+        if self.states.contains(state) { Some(true) } else { self.search(model.clone(), at.op(Op::And, each)).ok() }
+    }
+
+    /// Reports the named states and the operations that no run reaches. `program` has the operations' definitions.
+    pub(super) fn unreached(&self, spec: &Spec, program: &Program, operations: &[Waivable], record: &mut Record) {
+        let model = self.task.model;
+        if record.findings.iter().any(|finding| finding.category == Category::NoInitialState) {
+            return;
+        }
+        let report = |record: &mut Record, category, name: &str, span: Span, verb: &str, reached| match reached {
+            Ok(true) => {}
+            Ok(false) => drop(record.add(category, &[name], span, format!("no run {verb} `{name}`"))),
+            Err(why) => record.undecided(name, span, &format!("it is not known whether a run {verb} `{name}`"), why),
+        };
+        let seen: IndexSet<_> = self.states.iter().filter_map(|state| model.state_name(state)).collect();
+        for (name, span) in spec.named_states.iter().filter(|state| !seen.contains(&ustr::ustr(&state.0))) {
+            let (at, control) = (At(*span), model.control.unwrap_or_default());
+            let mut model = model.clone();
+            let there = match model.program.vars[control].ty {
+                Type::Str => at.op(Op::Eq, [at.var(control), at.constant(Value::str(name))]),
+                _ => {
+                    let body = at.by_tag(at.var(control), 0, [(&**name, at.bool(true))], at.bool(false));
+                    let def = model.program.define_with(name, vec!["fields".into()], body);
+                    at.call(&model.program, def)
+                }
+            };
+            report(record, Category::UnreachedState, name, *span, "reaches", self.search(model, there));
+        }
+        let (mut evaluator, mut rng) = (Evaluator::new(program, self.task.budget), fastrand::Rng::with_seed(1));
+        for Waivable { operation, plain, .. } in operations {
+            let is_dead = |finding: &super::Finding| {
+                finding.category.severity() == Severity::Error
+                    && finding.category != Category::InvariantViolationByOperation
+                    && finding.subjects == [&*operation.name]
+            };
+            let mut fires = |state: &State| {
+                evaluator.enter(state.iter().cloned());
+                evaluator.fires(*plain, &mut rng, STEP_EFFORT / 10)
+            };
+            if record.findings.iter().any(is_dead) || self.states.iter().any(&mut fires) {
+                continue;
+            }
+            let (mut program, at) = (model.program.clone(), At(operation.span));
+            let (own, taken) = (operation.define(&mut program, model.step), program.declare("taken", Type::Bool, at.0));
+            let noting = |def, value| at.op(Op::All, [at.call(&program, def), at.assign(taken, at.bool(value))]);
+            let (init, step) =
+                (noting(model.init, false), at.op(Op::Any, [noting(own, true), at.call(&program, model.step)]));
+            let (init, step) = (program.define("init", init), program.define("step", step));
+            let reached = self.search(Model { program, init, step, control: None, claims: Vec::new() }, at.var(taken));
+            report(record, Category::UnreachedOperation, &operation.name, operation.span, "takes", reached);
+        }
+    }
+}
