@@ -12,32 +12,53 @@
 //!
 //! What is re-exported here is the stable interface. The modules are public for tests and benchmarks.
 
+// Without the checker, the front ends still hold what only it reads.
+#![cfg_attr(not(feature = "checker"), allow(dead_code, unused_imports))]
+
 pub mod budget;
-mod check;
-pub mod circuit;
 pub mod claims;
-pub mod diagnose;
-pub mod engine;
+pub mod conformance;
 pub mod error;
 pub mod eval;
-pub mod export;
 pub mod files;
 pub mod lang;
 pub mod model;
-pub mod outcomes;
 mod process;
-pub mod referee;
-pub mod report;
-pub mod solver;
 pub mod source;
 pub mod spec;
-pub mod temporal;
-pub mod testing;
-pub mod tla;
 
-pub use check::{Checked, Options, Run, check, explore, in_parallel, load, load_one};
-pub use claims::Status;
-pub use engine::{Engine, Guarantee, Limits};
 pub use error::Error;
 pub use lang::Selection;
-pub use report::{Outcome, Report, gate::gate};
+
+#[cfg(feature = "checker")]
+mod check;
+#[cfg(feature = "checker")]
+pub mod circuit;
+#[cfg(feature = "checker")]
+pub mod diagnose;
+#[cfg(feature = "checker")]
+pub mod engine;
+#[cfg(feature = "checker")]
+pub mod export;
+#[cfg(feature = "checker")]
+pub mod outcomes;
+#[cfg(feature = "checker")]
+pub mod referee;
+#[cfg(feature = "checker")]
+pub mod report;
+#[cfg(feature = "checker")]
+pub mod solver;
+#[cfg(feature = "checker")]
+pub mod temporal;
+#[cfg(feature = "checker")]
+pub mod testing;
+#[cfg(feature = "checker")]
+pub mod tla;
+
+#[cfg(feature = "checker")]
+pub use {
+    check::{Checked, Options, Run, check, explore, in_parallel, load, load_one},
+    claims::Status,
+    engine::{Engine, Guarantee, Limits},
+    report::{Outcome, Report, gate::gate},
+};

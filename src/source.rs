@@ -1,5 +1,6 @@
 //! Source texts and positions in them.
 
+use std::collections::BTreeMap;
 use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -61,6 +62,10 @@ impl Sources {
         self.files.len() as u32 - 1
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&Path, &str)> {
+        self.files.iter().map(|(path, text)| (&**path, &**text))
+    }
+
     pub fn path(&self, file: u32) -> &Path {
         &self.files[file as usize].0
     }
@@ -86,6 +91,35 @@ impl Sources {
             marked: clip(span.start)..clip(span.end.max(span.start)),
         }
     }
+}
+
+/// Where files are read from.
+#[derive(Clone, Debug, Default)]
+pub enum Origin {
+    #[default]
+    Disk,
+    /// Texts by their [`tidy`] paths.
+    Given(std::sync::Arc<BTreeMap<PathBuf, String>>),
+}
+
+impl Origin {
+    /// One path for all that name the same file.
+    pub fn identify(&self, path: &Path) -> Option<PathBuf> {
+        if let Origin::Disk = self { path.canonicalize().ok() } else { Some(tidy(path)) }
+    }
+
+    pub fn read(&self, path: &Path) -> Result<String, Error> {
+        let Origin::Given(files) = self else { return read(path) };
+        files
+            .get(&tidy(path))
+            .cloned()
+            .ok_or_else(|| Error::new("unreadable_file", format!("{} is missing", path.display())))
+    }
+}
+
+/// Without `.` and, as far as can be, `..`.
+pub fn tidy(path: &Path) -> PathBuf {
+    path_clean::clean(path)
 }
 
 /// Reads a text file. A byte-order mark is dropped, and selects UTF-16 if it says so.

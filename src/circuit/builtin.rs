@@ -418,21 +418,21 @@ impl Symbols<'_> {
     }
 
     /// The positions of `items` that an index can have, each with the condition that it does.
-    fn positions(&mut self, items: &[Sym], index: Num) -> Vec<(Bit, usize)> {
+    fn positions(&mut self, items: &[Sym], index: Num) -> Result<Vec<(Bit, usize)>> {
         let possible = self.graph.range(index).meet(&Range::new(0, items.len() as i64 - 1));
         let positions =
             possible.values(items.len()).unwrap_or_default().into_iter().filter_map(|at| usize::try_from(at).ok());
-        positions.map(|at| (self.graph.is(index, at), at)).collect()
+        positions.map(|at| self.tick().map(|()| (self.graph.is(index, at), at))).collect()
     }
 
     fn nth(&mut self, items: &[Sym], index: Num) -> Result<Sym> {
-        let options = self.positions(items, index).into_iter().map(|(when, at)| (when, items[at]));
+        let options = self.positions(items, index)?.into_iter().map(|(when, at)| (when, items[at]));
         self.one_of(options)
     }
 
     fn replaced(&mut self, items: &[Sym], index: Num, new: Sym) -> Result<Vec<Sym>> {
         let mut items = items.to_vec();
-        for (when, at) in self.positions(&items, index) {
+        for (when, at) in self.positions(&items, index)? {
             items[at] = self.merge(when, new, items[at])?;
         }
         Ok(items)

@@ -71,6 +71,9 @@ pub enum Command {
         #[arg(long, short, value_name = "FILE")]
         out: Option<PathBuf>,
     },
+    /// Test Rust code against a model
+    #[command(subcommand)]
+    Conformance(Conformance),
     /// Compare engines and solvers: verdict, time, states and peak memory
     Bench(Bench),
     /// Run every engine and solver on each spec, and say where they disagree
@@ -243,6 +246,48 @@ pub struct Outcomes {
     pub input: Input,
     #[command(flatten)]
     pub effort: Effort,
+}
+
+#[derive(Subcommand)]
+pub enum Conformance {
+    /// Make a project with a model, code that conforms to it, and tests that show so
+    New {
+        /// The new folder, in lower-case letters, digits and hyphens
+        name: String,
+        /// The checkout of specodelic that the project depends on
+        #[arg(long, default_value = env!("CARGO_MANIFEST_DIR"), hide_default_value = true, value_name = "DIR")]
+        crate_path: PathBuf,
+    },
+    /// Write the Rust module and the scenario file for a model
+    Generate(Generate),
+}
+
+#[derive(Args)]
+pub struct Generate {
+    /// A .qnt or .md file
+    #[arg(default_value = "model.qnt")]
+    pub model: PathBuf,
+    /// The Quint module [default: the one with conformance runs]
+    #[arg(long, visible_alias = "main")]
+    pub module: Option<String>,
+    /// Give a constant its value
+    #[arg(long = "const", value_name = "NAME=EXPR")]
+    pub constants: Vec<String>,
+    /// Add shortest runs that take every action and branch, and calls that the code must refuse
+    #[arg(long)]
+    pub cover: bool,
+    /// Add the counterexample of this report from `check`, as a test that fails if the code follows it
+    #[arg(long, value_name = "REPORT")]
+    pub counterexample: Vec<PathBuf>,
+    /// [default: src/conformance.rs beside the model]
+    #[arg(long, value_name = "FILE")]
+    pub rust: Option<PathBuf>,
+    /// [default: scenarios.json beside the model]
+    #[arg(long, value_name = "FILE")]
+    pub scenarios: Option<PathBuf>,
+    /// Write nothing, and exit with 1 if the files are not current
+    #[arg(long)]
+    pub check: bool,
 }
 
 #[derive(Args)]

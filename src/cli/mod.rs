@@ -3,6 +3,7 @@
 mod args;
 mod bench;
 mod check;
+mod conformance;
 mod diagnose;
 mod outcomes;
 mod progress;
@@ -39,6 +40,7 @@ pub fn main() -> ExitCode {
         Command::Typecheck { paths } => typecheck(&paths, json),
         Command::Test(args) => test(args, json),
         Command::Export { input, format, max_steps, out } => export(&input, format, max_steps, out),
+        Command::Conformance(command) => conformance::run(command, json),
         Command::Bench(args) => bench::run(args, json),
         Command::Referee(args) => referee::run(args, json),
         Command::Solvers => Ok(solvers(json)),

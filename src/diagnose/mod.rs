@@ -66,8 +66,11 @@ pub fn diagnose(spec: &Spec, scope: usize, options: &Options, pool: &rayon::Thre
     let (model, mut program) = (&spec.model, spec.model.program.clone());
     let (solvers, budget) = (Solvers::new(options.solver.clone()), options.budget.within(options.timeout));
     let task = Task { budget: &budget, inductive: None, ..options.task(spec, &[], &solvers, pool) };
-    let operations =
-        Operations::of(model).list.into_iter().map(|own| Waivable::new(model, &mut program, own)).collect_vec();
+    let operations = Operations::of(&model.program, model.step)
+        .list
+        .into_iter()
+        .map(|own| Waivable::new(model, &mut program, own))
+        .collect_vec();
     let (reach, mut record) = (Reach::new(&task), Record { model, findings: Vec::new() });
     let prose = spec.diagram.iter().flat_map(|diagram| &diagram.arrows).filter(|arrow| arrow.prose_guard);
     let prose: BTreeSet<_> = prose.map(|arrow| &*arrow.id).collect();

@@ -19,8 +19,9 @@ const STEPS: usize = 24;
 /// In [`Evaluator::work`]: for one step, and for all walks.
 const STEP_EFFORT: u64 = 20_000;
 const EFFORT: u64 = 400_000;
-/// For each search.
+/// For a search that decides a finding, and for one that only adds to its evidence.
 const PATIENCE: Duration = Duration::from_secs(1);
+const GLANCE: Duration = Duration::from_millis(100);
 
 pub struct Reach<'t> {
     task: &'t Task<'t>,
@@ -46,8 +47,8 @@ impl<'t> Reach<'t> {
     }
 
     /// Whether a run of the model makes `goal` true, or why that is not known.
-    fn search(&self, mut model: Model, goal: Expr) -> Result<bool, String> {
-        let (span, budget) = (goal.span, &self.task.budget.within(Some(PATIENCE)));
+    fn search(&self, mut model: Model, goal: Expr, patience: Duration) -> Result<bool, String> {
+        let (span, budget) = (goal.span, &self.task.budget.within(Some(patience)));
         let property = Property::Invariant(model.program.define("goal", At(span).not(goal)));
         let model = &Model { claims: vec![Claim { id: "goal".into(), property, span }], control: None, ..model };
         let limits = Limits { max_steps: None, ..self.task.limits };
@@ -62,7 +63,11 @@ impl<'t> Reach<'t> {
         let (model, at) = (self.task.model, At(self.task.model.program.defs[self.task.model.step].span));
         let each =
             state.iter().enumerate().map(|(var, value)| at.op(Op::Eq, [at.var(var), at.constant(value.clone())]));
-        if self.states.contains(state) { Some(true) } else { self.search(model.clone(), at.op(Op::And, each)).ok() }
+        if self.states.contains(state) {
+            Some(true)
+        } else {
+            self.search(model.clone(), at.op(Op::And, each), GLANCE).ok()
+        }
     }
 
     /// Reports the named states and the operations that no run reaches. `program` has the operations' definitions.
@@ -88,7 +93,7 @@ impl<'t> Reach<'t> {
                     at.call(&model.program, def)
                 }
             };
-            report(record, Category::UnreachedState, name, *span, "reaches", self.search(model, there));
+            report(record, Category::UnreachedState, name, *span, "reaches", self.search(model, there, PATIENCE));
         }
         let (mut evaluator, mut rng) = (Evaluator::new(program, self.task.budget), fastrand::Rng::with_seed(1));
         for Waivable { operation, plain, .. } in operations {
@@ -110,7 +115,8 @@ impl<'t> Reach<'t> {
             let (init, step) =
                 (noting(model.init, false), at.op(Op::Any, [noting(own, true), at.call(&program, model.step)]));
             let (init, step) = (program.define("init", init), program.define("step", step));
-            let reached = self.search(Model { program, init, step, control: None, claims: Vec::new() }, at.var(taken));
+            let reached =
+                self.search(Model { program, init, step, control: None, claims: Vec::new() }, at.var(taken), PATIENCE);
             report(record, Category::UnreachedOperation, &operation.name, operation.span, "takes", reached);
         }
     }

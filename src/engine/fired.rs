@@ -12,7 +12,7 @@ pub struct Fired {
 
 impl Fired {
     pub fn new(model: &Model) -> Fired {
-        let operations = Operations::of(model);
+        let operations = Operations::of(&model.program, model.step);
         let seen: Vec<_> = operations.list.iter().map(|_| false.into()).collect();
         Fired { operations, left: seen.len().into(), seen }
     }

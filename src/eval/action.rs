@@ -98,14 +98,24 @@ impl<'p> Evaluator<'p> {
         action: DefId,
         mut visit: impl FnMut(Successor) -> ControlFlow<()>,
     ) -> Result<Expansion> {
-        self.walk(action, Guide::Every, &mut visit)
+        self.walk(action, &[], Guide::Every, &mut visit)
+    }
+
+    /// The same for an action with parameters.
+    pub fn successors_with(
+        &mut self,
+        action: DefId,
+        arguments: &[Value],
+        mut visit: impl FnMut(Successor) -> ControlFlow<()>,
+    ) -> Result<Expansion> {
+        self.walk(action, arguments, Guide::Every, &mut visit)
     }
 
     /// Some successor, if one is found within `effort` (see [`Evaluator::work`]). Walks with the same `bias` favour
     /// the same branches, which takes them to corners that uniform choices hardly reach.
     pub fn wander(&mut self, action: DefId, rng: &mut fastrand::Rng, bias: u64, effort: u64) -> Result<Option<State>> {
         let (mut found, until) = (None, self.work + effort);
-        self.walk(action, Guide::Random { rng, bias, until }, &mut |next| {
+        self.walk(action, &[], Guide::Random { rng, bias, until }, &mut |next| {
             let state = next.state();
             let stutters = state.iter().zip(next.current).all(|(new, old)| Some(new) == old.as_ref());
             if stutters && !state.is_empty() {
@@ -120,14 +130,14 @@ impl<'p> Evaluator<'p> {
     /// Whether a way to take `action` is found within `effort`.
     pub fn fires(&mut self, action: DefId, rng: &mut fastrand::Rng, effort: u64) -> bool {
         let guide = Guide::Random { rng, bias: 0, until: self.work + effort };
-        self.walk(action, guide, &mut |_| ControlFlow::Break(())).is_ok_and(|walked| walked.enabled)
+        self.walk(action, &[], guide, &mut |_| ControlFlow::Break(())).is_ok_and(|walked| walked.enabled)
     }
 
     /// Takes `action` with the given choices. `Ok(None)` means that they do not make a step.
     pub fn follow(&mut self, action: DefId, choices: &[Choice], label: &mut Label) -> Result<Option<State>> {
         label.action = self.program.defs[action].name;
         let mut found = None;
-        let walked = self.walk(action, Guide::Script { choices, label, unnamed: true }, &mut |next| {
+        let walked = self.walk(action, &[], Guide::Script { choices, label, unnamed: true }, &mut |next| {
             found = Some(next.state());
             ControlFlow::Break(())
         })?;
@@ -148,12 +158,14 @@ impl<'p> Evaluator<'p> {
     fn walk<'a>(
         &mut self,
         action: DefId,
+        arguments: &[Value],
         guide: Guide<'a>,
         visit: &'a mut dyn FnMut(Successor) -> ControlFlow<()>,
     ) -> Result<Expansion> {
         let mut walk = Walk { guide, choices: Vec::new(), found: Expansion::default(), visit };
         let body = &self.program.defs[action].body;
         self.in_frame(action, &[], |this| {
+            arguments.iter().enumerate().for_each(|(slot, value)| this.bind(slot, value.clone()));
             this.attempt(body, Scope { def: Some(action), base: this.base }, None, &mut walk).map(drop)
         })?;
         Ok(walk.found)

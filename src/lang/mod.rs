@@ -1,5 +1,6 @@
 //! The front ends: from files and folders to specs.
 
+pub mod contract;
 mod inputs;
 pub mod markdown;
 pub mod quint;

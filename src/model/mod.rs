@@ -3,7 +3,9 @@
 //! It is first-order and free of modules: instances are expanded, and operators that take operators are inlined.
 
 mod build;
+pub mod diff;
 mod expr;
+pub mod itf;
 mod operations;
 mod types;
 mod value;

@@ -1,6 +1,6 @@
 //! The operations of a model: the transitions or named actions that its step chooses among.
 
-use super::{Choice, DefId, Expr, Kind, Level, Model, Op, Program};
+use super::{Choice, DefId, Expr, Kind, Level, Op, Program};
 use crate::source::Span;
 
 /// Beyond this many branches, the rest of a step counts as operations as it stands.
@@ -10,6 +10,8 @@ const MAX_BRANCHES: usize = 1 << 14;
 pub struct Operation {
     pub name: String,
     pub span: Span,
+    /// The named action, if it is one.
+    pub def: Option<DefId>,
     /// The ways to it: which branch is taken at each `any` of the step.
     pub paths: Vec<Vec<usize>>,
 }
@@ -83,7 +85,7 @@ impl Finder<'_> {
                 };
                 let entry = self.found.entry((def, span));
                 let index = entry.index();
-                entry.or_insert(Operation { name, span, paths: Vec::new() }).paths.push(self.path.clone());
+                entry.or_insert(Operation { name, span, def, paths: Vec::new() }).paths.push(self.path.clone());
                 Tree::Operation(index)
             }
         }
@@ -91,13 +93,13 @@ impl Finder<'_> {
 }
 
 impl Operations {
-    pub fn of(model: &Model) -> Operations {
-        let body = &model.program.defs[model.step].body;
+    pub fn of(program: &Program, step: DefId) -> Operations {
+        let body = &program.defs[step].body;
         if body.level != Level::Action {
             return Operations { list: Vec::new(), tree: Tree::Any(Vec::new()) };
         }
-        let mut finder = Finder { program: &model.program, found: Default::default(), path: Vec::new(), branches: 0 };
-        let tree = finder.tree(body, model.step);
+        let mut finder = Finder { program, found: Default::default(), path: Vec::new(), branches: 0 };
+        let tree = finder.tree(body, step);
         Operations { list: finder.found.into_values().collect(), tree }
     }
 

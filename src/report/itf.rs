@@ -1,33 +1,11 @@
-//! The Informal Trace Format, in which Quint and Apalache exchange traces.
+//! Traces in the Informal Trace Format.
 
 use serde_json::{Map, Value as Json, json};
 
 use crate::eval::Label;
 use crate::eval::replay::Trace;
-use crate::model::{Program, Value};
+pub use crate::model::itf::{state, value};
 use crate::spec::Spec;
-
-pub fn value(value: &Value) -> Json {
-    let all = |items: &[Value]| items.iter().map(self::value).collect::<Vec<_>>();
-    match value {
-        Value::Bool(b) => json!(b),
-        Value::Int(_) | Value::Big(_) => json!({"#bigint": value.to_string()}),
-        Value::Str(text) => json!(text.as_str()),
-        Value::Tuple(items) => json!({"#tup": all(items)}),
-        Value::Record(fields) => fields.iter().map(|(name, field)| (name.to_string(), self::value(field))).collect(),
-        Value::Variant(tag, payload) => json!({"tag": tag.as_str(), "value": self::value(&Value::payload(payload))}),
-        Value::List(items) => json!(all(items)),
-        Value::Set(items) => json!({"#set": all(items)}),
-        Value::Map(entries) => {
-            json!({"#map": entries.iter().map(|(k, v)| [self::value(k), self::value(v)]).collect::<Vec<_>>()})
-        }
-        Value::Lazy(_) => json!({"#unserializable": value.to_string()}),
-    }
-}
-
-pub fn state(program: &Program, state: &[Value]) -> Map<String, Json> {
-    program.vars.iter().zip(state).map(|(var, own)| (var.name.to_string(), value(own))).collect()
-}
 
 pub fn inputs(label: &Label) -> Map<String, Json> {
     label.inputs.iter().map(|(name, own)| (name.to_string(), value(own))).collect()

@@ -2,6 +2,7 @@
 
 mod behaviours;
 mod commands;
+mod conformance;
 mod diagnose;
 mod engines;
 mod expressions;

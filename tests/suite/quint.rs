@@ -164,6 +164,10 @@ fn huge_input_is_refused_quickly() {
     for fact in ["2^(2^40) > 0", "1.to(10^12).map(n => n).size() > 0", "1.to(100).powerset().forall(s => true)"] {
         module(&format!("{machine} invariant i = {fact}")).run("check m.qnt").expect(3, "exploration_only");
     }
+    let sliced = "action init = nondet n = 0.to(300).oneOf() all { x' = n, y' = n } action step = init";
+    module(&format!("{sliced} invariant i = range(0, x * y).slice(x * y / 2, x * y).length() >= 0"))
+        .run("check m.qnt --engine smt --timeout-secs 1")
+        .expect(3, "");
     module(&format!("val a = {}1{}", "(".repeat(50_000), ")".repeat(50_000)))
         .run("typecheck m.qnt")
         .expect(2, "nested more than");

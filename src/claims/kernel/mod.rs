@@ -1,13 +1,13 @@
 //! Kernel claims: first-order formulas, with three truth values, about the rows and links of the whole input set.
 
 mod direct;
+#[cfg(feature = "checker")]
 mod symbolic;
 
 use rustc_hash::FxHashMap;
 
 use super::{Judgement, Status};
 use crate::budget::{Budget, Undecided};
-use crate::solver::Solvers;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Object {
@@ -237,10 +237,11 @@ impl Evidence {
 }
 
 /// Decides a claim: with `solvers` by queries, and without by going through the rows.
+#[cfg(feature = "checker")]
 pub fn decide(
     formula: &Formula,
     instance: &Instance,
-    solvers: Option<&Solvers>,
+    solvers: Option<&crate::solver::Solvers>,
     budget: &Budget,
 ) -> Result<Judgement, Undecided> {
     let mut part = |formula: &Formula| match solvers {

@@ -8,12 +8,14 @@ use super::document::{Document, Row, Section};
 use super::links;
 use crate::budget::Budget;
 use crate::error::{Diagnostic, Error};
-use crate::lang::quint::ast::{self, Decl, Def, Expr, Name, Qualifier};
+use crate::lang::contract::Aliases;
+use crate::lang::quint::ast::{self, Decl, Def, Expr, Name, Param, Qualifier};
 use crate::lang::quint::parser::{self, Parser};
 use crate::lang::quint::workspace::{Target, Workspace};
 use crate::lang::quint::{Unit, add_claim, require_assignments};
 use crate::lang::{Selection, file_stem};
 use crate::model::{Kind, Model, NO_DEADLOCK, Op, Program, Value, WELL_DEFINED};
+use crate::source::Origin;
 use crate::spec::{Arrow, Check, Diagram, Required, Spec};
 
 /// The variable that holds the current state's id.
@@ -27,7 +29,8 @@ struct Translation<'t> {
     diagram: Diagram,
     variables: Vec<Name>,
     init: Target,
-    transitions: Vec<Target>,
+    /// Each with the inputs that the step has to pick for it.
+    transitions: Vec<(Target, Vec<Def>)>,
     invariants: Vec<(&'t Row<'t>, Claimed)>,
     unchecked: Vec<String>,
 }
@@ -38,9 +41,15 @@ enum Claimed {
     Other(Check),
 }
 
-pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<Spec, Error> {
-    let Translation { workspace, diagram, variables, init, transitions, invariants, unchecked } =
-        translate(document).map_err(|error| error.locate(document.sources))?;
+/// With `open`, a transition takes its inputs as parameters, and `step` picks them.
+pub fn spec(
+    document: &Document,
+    selection: &Selection,
+    open: Option<(&Origin, &mut Aliases)>,
+) -> std::result::Result<Spec, Error> {
+    let Translation { mut workspace, diagram, variables, init, transitions, invariants, unchecked } =
+        translate(document, open.is_some()).map_err(|error| error.locate(document.sources))?;
+    workspace.origin = open.as_ref().map(|open| open.0.clone()).unwrap_or_default();
     let mut unit = Unit::link(workspace)?;
     let step = name_the_parts(&mut unit.workspace, &variables, &transitions);
     let declares = |text: &&String| {
@@ -63,6 +72,7 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
     }
     let (inductive, extras) = (unit.inductive(selection)?, unit.extras(selection)?);
     let typing = unit.check()?;
+    open.into_iter().for_each(|(_, aliases)| *aliases = unit.aliases(&typing));
     let mut lowering = unit.lowering(&typing);
     let build = || {
         for &name in &variables {
@@ -125,13 +135,14 @@ pub fn spec(document: &Document, selection: &Selection) -> std::result::Result<S
 }
 
 /// Defines `step`, and lets claims speak of it, of `vars` and of each transition by its id.
-fn name_the_parts(workspace: &mut Workspace, variables: &[Name], transitions: &[Target]) -> Target {
+fn name_the_parts(workspace: &mut Workspace, variables: &[Name], transitions: &[(Target, Vec<Def>)]) -> Target {
     let mut calls = Vec::new();
-    for (number, transition) in transitions.iter().enumerate() {
+    for (number, (transition, inputs)) in transitions.iter().enumerate() {
         let id = workspace.def(transition.decl).map_or(variables[0], |def| def.name);
         let own = Name::new(&format!("transition {number}"), id.span);
         [id, own].into_iter().for_each(|name| workspace.offer(0, name, transition));
-        calls.push(Expr::name(own));
+        let call = Expr::apply(&own.text, inputs.iter().map(|input| Expr::name(input.name)).collect(), id.span);
+        calls.push(picking(inputs.clone(), call));
     }
     let span = calls.first().map_or(variables[0].span, |call| call.span);
     let mut define = |qualifier, name, body| {
@@ -152,7 +163,7 @@ fn stem(document: &Document) -> String {
     }
 }
 
-fn translate<'t>(document: &'t Document<'t>) -> Result<Translation<'t>> {
+fn translate<'t>(document: &'t Document<'t>, open: bool) -> Result<Translation<'t>> {
     document.rows.iter().try_for_each(|row| cell::vet(document, row))?;
     let top = document.span(&document.frontmatter[..0]);
     let states: Vec<_> = document.rows(Section::States).map(|row| row.id).unique().collect();
@@ -199,7 +210,8 @@ fn translate<'t>(document: &'t Document<'t>) -> Result<Translation<'t>> {
             to: position("to")?,
             prose_guard: guard.is_none(),
         });
-        transitions.push(workspace.add_anonymous(0, transition(document, row, guard)?));
+        let (def, inputs) = transition(document, row, guard, open)?;
+        transitions.push((workspace.add_anonymous(0, def), inputs));
     }
 
     let (mut invariants, mut unchecked) = (Vec::new(), Vec::new());
@@ -249,7 +261,7 @@ fn initialise(variable: Name, value: Expr) -> Expr {
     Expr { span, ..Expr::after(Def::new(Qualifier::Nondet, picked, value), assign(Expr::name(picked))) }
 }
 
-fn transition(document: &Document, row: &Row, guard: Option<&str>) -> Result<Def> {
+fn transition(document: &Document, row: &Row, guard: Option<&str>, open: bool) -> Result<(Def, Vec<Def>)> {
     let id = name(document, row.id);
     let mut conjuncts = Vec::new();
     if let Some(guard) = guard {
@@ -270,13 +282,17 @@ fn transition(document: &Document, row: &Row, guard: Option<&str>) -> Result<Def
             .with_hint("assign with `x' = ..`; a condition belongs in the guard"));
     }
     conjuncts.extend(effect);
-    let inputs = code(document, cell("inputs"), Parser::inputs)?.into_iter();
-    let body = inputs.rfold(Expr::apply("actionAll", conjuncts, id.span), |body, input| Expr {
-        span: id.span,
-        ..Expr::after(input, body)
-    });
+    let inputs = code(document, cell("inputs"), Parser::inputs)?;
+    let (own, given) = if open { (Vec::new(), inputs) } else { (inputs, Vec::new()) };
+    let body = picking(own, Expr::apply("actionAll", conjuncts, id.span));
     let from = on_state("eq", name(document, row.cell("from")));
-    Ok(Def::predicate(Qualifier::Action, id, Expr::apply("actionAll", vec![from, body], id.span)))
+    let def = Def::predicate(Qualifier::Action, id, Expr::apply("actionAll", vec![from, body], id.span));
+    let params = given.iter().map(|input| Param { name: input.name, annotation: None }).collect();
+    Ok((Def { params, annotation: def.annotation.filter(|_| given.is_empty()), ..def }, given))
+}
+
+fn picking(inputs: Vec<Def>, body: Expr) -> Expr {
+    inputs.into_iter().rfold(body, |body, input| Expr { span: body.span, ..Expr::after(input, body) })
 }
 
 /// A misspelt id in `state != "jamed"` would make the claim hold for the wrong reason.

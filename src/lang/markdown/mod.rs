@@ -7,13 +7,16 @@ mod links;
 mod lower;
 mod near_miss;
 
+use std::path::Path;
+
 use rayon::prelude::*;
 
 use self::document::Document;
+use super::contract::Contract;
 use super::{Input, InputSet, Selection, first_clash};
 use crate::error::Error;
-use crate::source::{self, Sources};
-use crate::spec::Check;
+use crate::source::{self, Origin, Sources};
+use crate::spec::{Check, Spec};
 
 /// Reads Markdown files as one corpus.
 pub fn load(inputs: &[Input], selection: &Selection) -> Result<InputSet, Error> {
@@ -36,7 +39,7 @@ pub fn load(inputs: &[Input], selection: &Selection) -> Result<InputSet, Error> 
             .with_hint("rename one of them, or name each file only once"));
     }
     let all_read = set.errors.is_empty();
-    let lowered: Vec<_> = documents.par_iter().map(|document| lower::spec(document, selection)).collect();
+    let lowered: Vec<_> = documents.par_iter().map(|document| lower::spec(document, selection, None)).collect();
     for (document, spec) in documents.iter().zip(lowered) {
         set.warnings.extend(document.warnings());
         match spec {
@@ -51,6 +54,23 @@ pub fn load(inputs: &[Input], selection: &Selection) -> Result<InputSet, Error> 
         set.specs.iter().flat_map(|spec| &spec.required).any(|claim| matches!(claim.check, Check::Kernel(_)));
     set.rows = (all_read && needs_rows).then(|| links::instance(&documents));
     Ok(set)
+}
+
+/// One spec whose transitions take their inputs as parameters.
+pub(super) fn contract(path: &Path, origin: &Origin, selection: &Selection) -> Result<Contract, Error> {
+    let (mut sources, mut aliases) = (Sources::default(), Vec::new());
+    sources.add(path, origin.read(path)?);
+    let document = Document::parse(&sources).map_err(|error| error.locate(&sources))?;
+    let Spec { id, model, .. } = lower::spec(&document, selection, Some((origin, &mut aliases)))?;
+    let (runs, primitives) = Default::default();
+    Ok(Contract {
+        name: id,
+        program: model.program,
+        machine: Some([model.init, model.step]),
+        runs,
+        primitives,
+        aliases,
+    })
 }
 
 /// `None` for a file in a folder that does not look like a spec.

@@ -58,6 +58,12 @@ impl Typing {
         self.export(if let Status::Typed(scheme) = self.decls[decl] { Some(scheme.ty) } else { None }, span)
     }
 
+    /// What a type alias stands for, with [`Type::Opaque`] for its parameters.
+    pub fn of_alias(&self, decl: DeclId, span: Span) -> Result<Type> {
+        let Status::Typed(scheme) = self.decls[decl] else { return self.export(None, span) };
+        self.export(self.types.shape(scheme.ty).and_then(|(_, parts)| parts.last().copied()), span)
+    }
+
     /// What the `apalache::generate` at this place gives.
     pub fn of_generated(&self, span: Span) -> Result<Type> {
         self.export(self.generated.get(&span).copied(), span)

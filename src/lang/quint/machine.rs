@@ -42,7 +42,7 @@ pub fn load(input: &Input, selection: &Selection, budget: &Budget) -> Result<Opt
     Ok(Some(Spec { stem: file_stem(&input.path), path: input.path.clone(), ..spec }))
 }
 
-fn action(unit: &mut Unit, role: &str, text: &str) -> Result<Target, Error> {
+pub(super) fn action(unit: &mut Unit, role: &str, text: &str) -> Result<Target, Error> {
     let e = unit.argument(&format!("--{role}"), text, |parser| parser.expr())?;
     if text == role && unit.workspace.value(unit.main, role.into()).is_none() {
         let module = unit.workspace.modules[unit.main].name;

@@ -1,5 +1,6 @@
 //! Quint: parsing, names, types, modes and lowering. Markdown specs use it for their data.
 
+pub(super) mod annotated;
 pub(super) mod ast;
 mod builtins;
 mod infer;

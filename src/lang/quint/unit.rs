@@ -14,10 +14,11 @@ use super::workspace::{Instance, InstanceId, ModuleId, Target, Workspace};
 use crate::budget::Budget;
 use crate::error::{Diagnostic, Error};
 use crate::eval::{Evaluator, Halt};
+use crate::lang::contract::Aliases;
 use crate::lang::inputs::Extras;
 use crate::lang::{Selection, file_stem};
 use crate::model::{Level, Value};
-use crate::source::{self, Sources};
+use crate::source::{Origin, Sources};
 
 pub struct Unit {
     pub workspace: Workspace,
@@ -35,8 +36,13 @@ impl Unit {
     }
 
     pub fn read(path: &Path) -> Result<Unit, Error> {
+        Unit::read_from(path, Origin::Disk)
+    }
+
+    pub fn read_from(path: &Path, origin: Origin) -> Result<Unit, Error> {
         let mut workspace = Workspace::new(Sources::default());
-        let file = workspace.sources.add(path, source::read(path)?);
+        let file = workspace.sources.add(path, origin.read(path)?);
+        workspace.origin = origin;
         workspace.add_file(file).map_err(|error| error.locate(&workspace.sources))?;
         Unit::link(workspace)
     }
@@ -147,6 +153,14 @@ impl Unit {
 
     pub fn lowering<'w>(&'w self, typing: &'w Typing) -> Lowering<'w> {
         Lowering::new(&self.workspace, typing, self.main, self.root)
+    }
+
+    pub fn aliases(&self, typing: &Typing) -> Aliases {
+        let alias = |(id, (_, decl)): (usize, &(_, Decl))| match decl {
+            Decl::Type(name, _, Some(_)) => Some((name.text, typing.of_alias(id, name.span).ok()?)),
+            _ => None,
+        };
+        self.workspace.decls.iter().enumerate().filter_map(alias).collect()
     }
 
     /// Evaluates the `assume`s of every module instance that `lowered` draws on.

@@ -9,7 +9,7 @@ use super::ast::{self, Decl, Def, Expr, Import, Name, Selection};
 use super::builtins::builtin;
 use super::parser::{self, Parser};
 use crate::error::Diagnostic;
-use crate::source::{self, Sources};
+use crate::source::{Origin, Sources};
 
 pub type ModuleId = usize;
 pub type DeclId = usize;
@@ -67,6 +67,7 @@ pub struct Instance {
 #[derive(Default)]
 pub struct Workspace {
     pub sources: Sources,
+    pub origin: Origin,
     pub modules: Vec<Module>,
     pub decls: Vec<(ModuleId, Decl)>,
     pub instances: Vec<Instance>,
@@ -82,7 +83,7 @@ impl Workspace {
 
     /// Parses a file of `sources` and declares its modules.
     pub fn add_file(&mut self, file: u32) -> Result<()> {
-        self.files.extend(self.sources.path(file).canonicalize().ok().map(|path| (path, file)));
+        self.files.extend(self.origin.identify(self.sources.path(file)).map(|path| (path, file)));
         let modules = parser::parse(self.sources.text(file), self.sources.whole(file), Parser::modules)?;
         modules.into_iter().try_for_each(|module| self.add_module(module).map(drop))
     }
@@ -245,10 +246,10 @@ impl Workspace {
         let importer = self.sources.path(from.span.file);
         let relative = format!("{}.qnt", from.text.trim_start_matches("./"));
         let path = importer.parent().unwrap_or(importer).join(relative);
-        if let Some(&file) = path.canonicalize().ok().and_then(|path| self.files.get(&path)) {
+        if let Some(&file) = self.origin.identify(&path).and_then(|path| self.files.get(&path)) {
             return Ok(file);
         }
-        let text = source::read(&path).map_err(|error| {
+        let text = self.origin.read(&path).map_err(|error| {
             Diagnostic::new(error.label, from.span, error.message)
                 .with_hint("the path is relative to this file and leaves out `.qnt`")
         })?;
