@@ -30,7 +30,7 @@ fn front_ends(c: &mut Criterion) {
     });
     c.bench_function("load/quint", |b| b.iter(|| model("paxos", "a3b3", "agreement")));
     let paxos = model("paxos", "a3b3", "agreement");
-    c.bench_function("export/tla", |b| b.iter(|| specodelic::export::tla::module(&paxos)));
+    c.bench_function("export/tla", |b| b.iter(|| specodelic::tla::export(&paxos)));
 }
 
 fn evaluator_and_circuit(c: &mut Criterion) {

@@ -10,6 +10,35 @@
 //! # Ok::<(), specodelic::Error>(())
 //! ```
 //!
+//! Options select what to check, and an undecided spec says why:
+//!
+//! ```
+//! use specodelic::{Engine, Limits, Options, Outcome, Selection};
+//!
+//! let options = Options {
+//!     engine: Engine::Bfs,
+//!     selection: Selection { invariants: vec!["true".into()], ..Selection::default() },
+//!     limits: Limits { max_states: Some(2), ..Limits::default() },
+//!     ..Options::default()
+//! };
+//! let run = specodelic::check(&["fixtures/quint/lock.qnt".into()], &options)?;
+//! assert_eq!(run.outcome(), Outcome::TimedOut);
+//! assert_eq!(run.checked[0].report.reason.as_deref(), Some("the budget of 2 states ran out"));
+//! # Ok::<(), specodelic::Error>(())
+//! ```
+//!
+//! [`load`] only reads specs. [`Run::write`] stores reports, which [`gate`] holds to the specs as they are now:
+//!
+//! ```
+//! # let folder = tempfile::tempdir().unwrap();
+//! # let folder = folder.path();
+//! let (paths, options) = (["fixtures/data/retry.md".into()], specodelic::Options::default());
+//! assert_eq!(specodelic::load(&paths, &options)?.specs[0].id, "retry");
+//! specodelic::check(&paths, &options)?.write(folder)?;
+//! assert!(specodelic::gate(&paths, folder, &options)?.is_open());
+//! # Ok::<(), specodelic::Error>(())
+//! ```
+//!
 //! What is re-exported here is the stable interface. The modules are public for tests and benchmarks.
 
 // Without the checker, the front ends still hold what only it reads.
@@ -37,15 +66,21 @@ pub mod circuit;
 #[cfg(feature = "checker")]
 pub mod diagnose;
 #[cfg(feature = "checker")]
+pub mod diagram;
+#[cfg(feature = "checker")]
 pub mod engine;
 #[cfg(feature = "checker")]
 pub mod export;
+#[cfg(feature = "checker")]
+mod gate;
 #[cfg(feature = "checker")]
 pub mod outcomes;
 #[cfg(feature = "checker")]
 pub mod referee;
 #[cfg(feature = "checker")]
 pub mod report;
+#[cfg(feature = "checker")]
+pub mod show;
 #[cfg(feature = "checker")]
 pub mod solver;
 #[cfg(feature = "checker")]
@@ -60,5 +95,6 @@ pub use {
     check::{Checked, Options, Run, check, explore, in_parallel, load, load_one},
     claims::Status,
     engine::{Engine, Guarantee, Limits},
-    report::{Outcome, Report, gate::gate},
+    gate::{Gate, Rejection, gate},
+    report::{Outcome, Report},
 };

@@ -1,14 +1,7 @@
 //! Source texts and positions in them.
 
-use std::collections::BTreeMap;
-use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
-
-use crate::error::Error;
-
-/// The largest file that is read, in bytes.
-pub const MAX_FILE_SIZE: u64 = 16 << 20;
 
 /// A range of bytes in one file of a [`Sources`].
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
@@ -91,61 +84,4 @@ impl Sources {
             marked: clip(span.start)..clip(span.end.max(span.start)),
         }
     }
-}
-
-/// Where files are read from.
-#[derive(Clone, Debug, Default)]
-pub enum Origin {
-    #[default]
-    Disk,
-    /// Texts by their [`tidy`] paths.
-    Given(std::sync::Arc<BTreeMap<PathBuf, String>>),
-}
-
-impl Origin {
-    /// One path for all that name the same file.
-    pub fn identify(&self, path: &Path) -> Option<PathBuf> {
-        if let Origin::Disk = self { path.canonicalize().ok() } else { Some(tidy(path)) }
-    }
-
-    pub fn read(&self, path: &Path) -> Result<String, Error> {
-        let Origin::Given(files) = self else { return read(path) };
-        files
-            .get(&tidy(path))
-            .cloned()
-            .ok_or_else(|| Error::new("unreadable_file", format!("{} is missing", path.display())))
-    }
-}
-
-/// Without `.` and, as far as can be, `..`.
-pub fn tidy(path: &Path) -> PathBuf {
-    path_clean::clean(path)
-}
-
-/// Reads a text file. A byte-order mark is dropped, and selects UTF-16 if it says so.
-pub fn read(path: &Path) -> Result<String, Error> {
-    let fail = |why: &dyn std::fmt::Display| Error::new("unreadable_file", format!("{}: {why}", path.display()));
-    // Opening a pipe would block, so look before opening.
-    let metadata = path.metadata().map_err(|e| fail(&e))?;
-    if !metadata.is_file() {
-        return Err(fail(&"not a regular file"));
-    }
-    if metadata.len() > MAX_FILE_SIZE {
-        return Err(fail(&format_args!("larger than the limit of {} MiB", MAX_FILE_SIZE >> 20)));
-    }
-    let mut bytes = Vec::with_capacity(metadata.len() as usize);
-    std::fs::File::open(path).and_then(|mut file| file.read_to_end(&mut bytes)).map_err(|e| fail(&e))?;
-    match encoding_rs::UTF_8.decode(&bytes) {
-        // Old editors end lines with a carriage return alone.
-        (text, _, false) if !text.contains('\n') => Ok(text.replace('\r', "\n")),
-        (text, _, false) => Ok(text.into_owned()),
-        (_, _, true) => Err(fail(&"not valid UTF-8").with_hint("save the file as UTF-8")),
-    }
-}
-
-/// The start of a regular file that [`read`] may have refused, as far as it can be made out.
-pub fn opening(path: &Path) -> Option<String> {
-    let mut bytes = Vec::new();
-    path.is_file().then(|| std::fs::File::open(path)?.take(1024).read_to_end(&mut bytes))?.ok()?;
-    Some(encoding_rs::UTF_8.decode(&bytes).0.replace('\0', ""))
 }

@@ -43,11 +43,11 @@ pub struct Required {
     pub span: Span,
 }
 
-/// The named states of a Markdown spec and the transitions between them.
+/// The named states of a spec and the transitions between them.
 #[derive(Clone, Debug, Default)]
 pub struct Diagram {
-    /// The first is initial.
     pub states: Vec<String>,
+    pub initial: usize,
     pub arrows: Vec<Arrow>,
 }
 
@@ -61,12 +61,12 @@ pub struct Arrow {
 }
 
 impl Diagram {
-    /// The states that the arrows lead to from the first, whatever the guards say, nearest first.
+    /// The states that the arrows lead to from the initial one, whatever the guards say, nearest first.
     pub fn connected(&self) -> Vec<&str> {
         let mut targets = vec![Vec::new(); self.states.len()];
         self.arrows.iter().for_each(|arrow| targets[arrow.from].push(arrow.to));
-        let (mut order, mut seen, mut next) = (vec![0], vec![false; self.states.len()], 0);
-        seen[0] = true;
+        let (mut order, mut seen, mut next) = (vec![self.initial], vec![false; self.states.len()], 0);
+        seen[self.initial] = true;
         while let Some(&state) = order.get(next) {
             order.extend(targets[state].iter().filter(|&&to| !std::mem::replace(&mut seen[to], true)));
             next += 1;
@@ -77,6 +77,7 @@ impl Diagram {
 
 /// The values that a wirespec machine's numbers range over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[cfg_attr(feature = "checker", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum ValueBound {
     /// All that their declared width holds.
@@ -152,6 +153,10 @@ impl Spec {
             value_bound,
             scope,
         }
+    }
+
+    pub fn is_markdown(&self) -> bool {
+        self.scope.is_some()
     }
 
     pub fn requires(&self, id: &str) -> bool {

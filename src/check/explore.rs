@@ -13,7 +13,7 @@ use crate::engine::{Effort, Engine, Finding, Guarantee, Limits, Search, Task};
 use crate::eval::replay::{self, Mismatch, Trace};
 use crate::model::{At, Claim, ClaimId, DefId, Model, Operation, Property};
 use crate::report::Coverage;
-use crate::report::terminal::counted;
+use crate::report::counted;
 use crate::solver::Solvers;
 use crate::spec::{Check, Spec};
 
@@ -80,7 +80,7 @@ pub fn explore(spec: &Spec, options: &Options, solvers: &Solvers, pool: &rayon::
     };
 
     // A Markdown spec is explored even without claims, since the format reports its states and its budgets.
-    let wanted = spec.diagram.is_some() || spec.required.iter().any(|claim| matches!(claim.check, Check::State));
+    let wanted = spec.is_markdown() || spec.required.iter().any(|claim| matches!(claim.check, Check::State));
     let (mut of_states, mut of_runs) = (Vec::new(), Vec::new());
     for (goal, claim) in model.claims.iter().enumerate().filter(|_| wanted) {
         if let Property::Temporal(def) = claim.property { of_runs.push((goal, def)) } else { of_states.push(goal) }
@@ -208,6 +208,11 @@ impl Exploration {
             .get(id)
             .cloned()
             .unwrap_or_else(|| Judgement::unknown(self.coverage.reason().unwrap_or("it was not evaluated")))
+    }
+
+    /// The counterexample to a claim of the model.
+    pub fn trace_of(&self, model: &Model, id: &str) -> Option<&Trace> {
+        self.traces.iter().find(|trace| model.claims[trace.claim].id == id)
     }
 
     pub fn guarantee(&self) -> Option<Guarantee> {

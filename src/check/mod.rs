@@ -3,6 +3,7 @@
 pub mod explore;
 mod fragments;
 mod temporal;
+mod verdict;
 
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
@@ -130,7 +131,15 @@ pub fn check(paths: &[PathBuf], options: &Options) -> Result<Run, Error> {
             }),
         };
         let judgements = spec.required.iter().map(judge).collect();
-        reports.push(Report::new(spec, exploration, judgements, coverage, options, digest::of(&module.module), scope));
+        reports.push(verdict::report(
+            spec,
+            exploration,
+            judgements,
+            coverage,
+            options,
+            digest::of(&module.module),
+            scope,
+        ));
     }
     drop(kernel);
     let parts = itertools::izip!(specs, reports, modules, explorations);
@@ -184,7 +193,7 @@ fn kernel_claims<'a>(
 /// The judgement of each citation, in the order of the specs and their claims.
 fn citations(specs: &[Spec], explorations: &[Exploration]) -> Vec<Judgement> {
     let (mut citations, mut statuses) = (Vec::new(), FxHashMap::default());
-    for (spec, exploration) in specs.iter().zip(explorations).filter(|(spec, _)| spec.scope.is_some()) {
+    for (spec, exploration) in specs.iter().zip(explorations).filter(|(spec, _)| spec.is_markdown()) {
         for claim in &spec.required {
             let name = (spec.id.as_str(), claim.id.as_str());
             match &claim.check {
@@ -220,7 +229,9 @@ impl Run {
         let write = |Checked { spec, report, tla, .. }: &Checked| {
             // Each file is replaced whole, and the digest ties the two together whichever is written first.
             let (report_path, module_path) = crate::report::paths(folder, &spec.stem);
+            // An earlier report may be clean within a smaller bound, and must not stand in for this one.
             files::save(&report_path, report.to_json().as_bytes())
+                .inspect_err(|_| drop(std::fs::remove_file(&report_path)))
                 .and_then(|()| files::save(&module_path, tla.module.as_bytes()))
                 .and_then(|()| files::save(&module_path.with_extension("cfg"), tla.config.as_bytes()))
         };

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 /// Ordered so that conjunction is the minimum and disjunction the maximum.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[cfg_attr(feature = "checker", derive(schemars::JsonSchema))]
 #[serde(rename_all = "snake_case")]
 pub enum Status {
     Counterexample,

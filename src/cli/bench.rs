@@ -7,7 +7,7 @@ use std::time::Instant;
 use bytesize::ByteSize;
 use serde::Serialize;
 use specodelic::report::label;
-use specodelic::report::terminal::table;
+use specodelic::show::terminal::table;
 use specodelic::{Engine, Error, Outcome, Report, lang};
 use wait4::Wait4;
 

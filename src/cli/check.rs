@@ -5,12 +5,15 @@ use std::path::Path;
 use itertools::Itertools;
 use serde_json::json;
 use specodelic::engine::tlc::Tlc;
-use specodelic::report::terminal::{counted, render};
+use specodelic::report::counted;
 use specodelic::report::{itf, label};
+use specodelic::show::ci::Case;
+use specodelic::show::html;
+use specodelic::show::terminal::render;
 use specodelic::{Engine, Error, Options, Outcome, Run, files};
 
 use super::args::Check;
-use super::{CLEAN, FAILED, Status, UNDECIDED, complain, errors_json, progress, say, say_json, warn};
+use super::{CLEAN, FAILED, Status, UNDECIDED, complain, errors_json, progress, say, say_json, warn, write_for_ci};
 
 /// The exit status of a process that a second Ctrl-C ends.
 const INTERRUPTED: i32 = 130;
@@ -45,14 +48,18 @@ pub fn run(args: &Check, json: bool) -> Status {
     })
     .ok();
 
-    let mut run = progress::during(&options.budget, || specodelic::check(&args.input.paths, &options))?;
+    // The files of an earlier run have to be replaced even if there is nothing to check now.
+    let mut run = progress::during(&options.budget, || specodelic::check(&args.input.paths, &options))
+        .unwrap_or_else(|error| Run { checked: Vec::new(), errors: vec![error], warnings: Vec::new() });
     let written = [
         run.write(&args.out_dir),
         args.out_itf.as_deref().map_or(Ok(()), |path| write_traces(&run, path)),
         args.certificate.as_deref().map_or(Ok(()), |path| write_certificates(&run, path)),
+        args.html.as_deref().map_or(Ok(()), |path| files::save(path, html::page(&run, &options)?.as_bytes())),
     ];
     let outcome = run.outcome();
     run.errors.extend(written.into_iter().filter_map(Result::err));
+    write_for_ci(&args.ci, || run.checked.iter().flat_map(Case::of_check).collect(), &mut run.errors);
     run.warnings.iter().for_each(|warning| warn(warning));
     if json {
         let reports: Vec<_> = run.checked.iter().map(|checked| &checked.report).collect();
@@ -71,7 +78,7 @@ pub fn run(args: &Check, json: bool) -> Status {
     let status = match outcome {
         _ if !run.errors.is_empty() => complain(&run.errors),
         Outcome::CounterexampleFound => FAILED,
-        Outcome::TimedOut | Outcome::ExplorationOnly if !args.allow_undecided => UNDECIDED,
+        Outcome::TimedOut | Outcome::ExplorationOnly if !args.ci.allow_undecided => UNDECIDED,
         _ => CLEAN,
     };
     // The process is about to end, which frees a large run far more quickly.

@@ -5,7 +5,7 @@ use std::path::Path;
 use serde_json::json;
 use specodelic::conformance::generate::{Request, generate};
 use specodelic::conformance::scaffold;
-use specodelic::report::terminal::counted;
+use specodelic::report::counted;
 use specodelic::{Options, Selection};
 
 use super::args::{Conformance, Generate};

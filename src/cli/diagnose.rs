@@ -6,12 +6,14 @@ use serde_json::json;
 use specodelic::Options;
 use specodelic::diagnose::{Diagnosis, Finding, Severity, diagnose};
 use specodelic::error::snippet;
+use specodelic::lang::InputSet;
+use specodelic::report::counted;
 use specodelic::report::label;
-use specodelic::report::terminal::counted;
+use specodelic::show::ci::Case;
 use specodelic::spec::Spec;
 
 use super::args::Diagnose;
-use super::{CLEAN, FAILED, Status, UNDECIDED, complain, errors_json, say, say_json, warn};
+use super::{CLEAN, FAILED, Status, UNDECIDED, complain, errors_json, say, say_json, warn, write_for_ci};
 
 /// A solver may never answer a question about products of unknowns.
 const DEFAULT_TIMEOUT_SECS: u64 = 60;
@@ -20,10 +22,13 @@ pub fn run(mut args: Diagnose, json: bool) -> Status {
     args.effort.timeout_secs.get_or_insert(DEFAULT_TIMEOUT_SECS);
     let options = Options { solver: args.solver.choice(), ..args.effort.options(&args.input.what) };
     let pool = options.pool()?;
-    let set = pool.install(|| specodelic::load(&args.input.paths, &options))?;
+    let mut set = pool
+        .install(|| specodelic::load(&args.input.paths, &options))
+        .unwrap_or_else(|error| InputSet { errors: vec![error], ..InputSet::default() });
     let diagnoses =
         specodelic::in_parallel(&set.specs, &pool, |spec| diagnose(spec, args.scope.into(), &options, &pool));
     let each = || set.specs.iter().zip(&diagnoses);
+    write_for_ci(&args.ci, || each().flat_map(|(spec, own)| Case::of_diagnosis(spec, own)).collect(), &mut set.errors);
     set.warnings.iter().for_each(|warning| warn(warning));
     if json {
         let findings = each().flat_map(|(spec, own)| own.findings.iter().map(|finding| finding.to_json(&spec.id)));
@@ -39,7 +44,7 @@ pub fn run(mut args: Diagnose, json: bool) -> Status {
     Ok(match diagnoses.iter().flat_map(|own| &own.findings).map(|finding| finding.category.severity()).min() {
         _ if !set.errors.is_empty() => complain(&set.errors),
         Some(Severity::Error) => FAILED,
-        Some(Severity::Limitation) if !args.allow_undecided => UNDECIDED,
+        Some(Severity::Limitation) if !args.ci.allow_undecided => UNDECIDED,
         _ => CLEAN,
     })
 }

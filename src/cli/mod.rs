@@ -5,23 +5,32 @@ mod bench;
 mod check;
 mod conformance;
 mod diagnose;
+mod flags;
 mod outcomes;
 mod progress;
 mod referee;
+mod test;
+mod watch;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Duration;
 
 use annotate_snippets::Renderer;
 use clap::{CommandFactory, Parser};
 use serde_json::json;
+use specodelic::budget::Budget;
+use specodelic::report::counted;
 use specodelic::report::label;
-use specodelic::report::terminal::{counted, painted, table};
+use specodelic::show::ci::{self, Case};
+use specodelic::show::terminal::painted;
+use specodelic::show::terminal::table;
 use specodelic::solver::Solvers;
-use specodelic::{Error, Limits, Options, Outcome, Selection, export, files, lang, testing};
+use specodelic::{Error, Limits, Options, Outcome, Report, export, files, lang};
 
-use self::args::{Cli, Command, Input};
+use self::args::{Cli, Command};
+use self::flags::{Ci, Input};
 
 const CLEAN: u8 = 0;
 const FAILED: u8 = 1;
@@ -31,19 +40,24 @@ const UNDECIDED: u8 = 3;
 type Status = Result<u8, Error>;
 
 pub fn main() -> ExitCode {
-    let Cli { command, json } = Cli::parse();
+    let Cli { command, json, watch } = Cli::parse();
     let status = match command {
+        _ if watch => watch::run(command.paths()),
         Command::Check(args) => check::run(&args, json),
         Command::Gate { input, out_dir } => gate(&input, &out_dir, json),
         Command::Diagnose(args) => diagnose::run(args, json),
         Command::Outcomes(args) => outcomes::run(&args, json),
         Command::Typecheck { paths } => typecheck(&paths, json),
-        Command::Test(args) => test(args, json),
-        Command::Export { input, format, max_steps, out } => export(&input, format, max_steps, out),
+        Command::Test(args) => test::run(args, json),
+        Command::Export(args) => export(args),
         Command::Conformance(command) => conformance::run(command, json),
         Command::Bench(args) => bench::run(args, json),
         Command::Referee(args) => referee::run(args, json),
         Command::Solvers => Ok(solvers(json)),
+        Command::Schema => {
+            say_json(&Report::schema());
+            Ok(CLEAN)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "specodelic", &mut script);
@@ -86,6 +100,14 @@ fn errors_json(errors: &[Error]) -> serde_json::Value {
     errors.iter().map(entry).collect()
 }
 
+/// Writes the files for CI that were asked for. `errors` are among the results, and get those of writing them.
+fn write_for_ci(flags: &Ci, cases: impl Fn() -> Vec<Case>, errors: &mut Vec<Error>) {
+    let all = || errors.iter().map(Case::of_error).chain(cases()).collect::<Vec<_>>();
+    let sarif = flags.sarif.as_ref().map(|path| files::save(path, format!("{:#}\n", ci::sarif(&all())).as_bytes()));
+    let junit = flags.junit.as_ref().map(|path| files::save(path, ci::junit(&all(), flags.allow_undecided).as_bytes()));
+    errors.extend([sarif, junit].into_iter().flatten().filter_map(Result::err));
+}
+
 fn gate(input: &Input, folder: &Path, json: bool) -> Status {
     let gate =
         specodelic::gate(&input.paths, folder, &Options { selection: input.what.selection(), ..Options::default() })?;
@@ -126,60 +148,12 @@ fn typecheck(paths: &[PathBuf], json: bool) -> Status {
     Ok(complain(&errors))
 }
 
-fn test(args: args::Test, json: bool) -> Status {
-    let options = Options {
-        selection: Selection { main: args.main, constants: args.constants, ..Selection::default() },
-        ..Options::default()
-    };
-    let samples = args.max_samples.unwrap_or(if args.seed.is_some() { 1 } else { 10_000 });
-    let (seed, wanted) =
-        (args.seed.unwrap_or_else(|| fastrand::u64(..1 << 48)), |name: &str| args.pattern.is_match(name));
-    let results = options
-        .pool()?
-        .install(|| testing::run(&args.path, &options.selection, wanted, seed, samples, &options.budget))?;
-    let names = |failed: bool| {
-        results
-            .iter()
-            .filter(|result| result.failure.is_some() == failed)
-            .map(|result| &result.name)
-            .collect::<Vec<_>>()
-    };
-    let (passed, failed) = (names(false), names(true));
-    for result in &results {
-        result.printed.iter().for_each(|line| _ = writeln!(anstream::stderr(), "> {line}"));
-        let text = match &result.failure {
-            None => format!(
-                "{} {} ({})\n",
-                painted("ok", Outcome::NoCounterexample),
-                result.name,
-                counted(result.samples, "sample")
-            ),
-            Some((error, seed)) => {
-                let failed = painted("failed", Outcome::CounterexampleFound);
-                format!("{failed} {} (repeat with --seed {seed})\n{}\n", result.name, error.render(&Renderer::styled()))
-            }
-        };
-        say(if json { "" } else { &text });
-    }
-    if json {
-        let failures =
-            results.iter().filter_map(|result| result.failure.as_ref().map(|(error, seed)| (result, error, seed)));
-        let failures = failures.map(|(result, error, seed)| json!({"name": result.name, "seed": seed, "error": errors_json(std::slice::from_ref(error))[0]}));
-        say_json(&json!({"passed": passed, "failed": failed, "failures": failures.collect::<Vec<_>>()}));
-    } else {
-        say(&format!("{} passed, {} failed\n", passed.len(), failed.len()));
-    }
-    if results.is_empty() {
-        warn(&format!("no test matches `{}`", args.pattern));
-    }
-    Ok(if failed.is_empty() && !passed.is_empty() { CLEAN } else { FAILED })
-}
-
-fn export(input: &Input, format: export::Format, max_steps: Option<usize>, out: Option<PathBuf>) -> Status {
+fn export(args::Export { format, max_steps, max_states, timeout_secs, out, input }: args::Export) -> Status {
     let options = Options {
         selection: input.what.selection(),
-        limits: Limits { max_steps, ..Limits::default() },
-        cache: args::cache(),
+        limits: Limits { max_steps, max_states, ..Limits::default() },
+        budget: Budget::default().within(timeout_secs.map(Duration::from_secs)),
+        cache: flags::cache(),
         ..Options::default()
     };
     let pool = options.pool()?;

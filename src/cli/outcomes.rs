@@ -3,7 +3,8 @@
 use itertools::Itertools;
 use specodelic::Options;
 use specodelic::outcomes::{Outcome, Outcomes, outcomes};
-use specodelic::report::terminal::{action, counted, table};
+use specodelic::report::counted;
+use specodelic::show::terminal::table;
 use specodelic::spec::Spec;
 
 use super::{CLEAN, FAILED, Status, UNDECIDED, args, progress, say, say_json};
@@ -36,7 +37,7 @@ fn schedule(Outcome { trace, .. }: &Outcome) -> String {
     labels
         .enumerate()
         .filter(|(number, label)| *number > 0 || !label.inputs.is_empty())
-        .map(|(_, label)| action(label))
+        .map(|(_, label)| label)
         .join(", ")
 }
 

@@ -5,8 +5,9 @@ use serde_json::json;
 use specodelic::engine::tlc::Tlc;
 use specodelic::referee::hunt::{Hunt, hunt};
 use specodelic::referee::{Case, Contender, Totals, referee};
+use specodelic::report::counted;
 use specodelic::report::label;
-use specodelic::report::terminal::{counted, table};
+use specodelic::show::terminal::table;
 use specodelic::{Options, files};
 
 use super::args::Referee;

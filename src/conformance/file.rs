@@ -7,9 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value as Json};
 
 use crate::error::Error;
+use crate::files::Origin;
 use crate::lang::Selection;
 use crate::lang::contract::Contract;
-use crate::source::Origin;
 
 pub const FORMAT: &str = "specodelic scenarios";
 pub const VERSION: u32 = 1;

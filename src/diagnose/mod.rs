@@ -23,9 +23,9 @@ use crate::circuit::graph::Bit;
 use crate::circuit::substitute::Substitution;
 use crate::circuit::symbol::{Sym, Symbols};
 use crate::engine::Task;
+use crate::model::diff::changes;
 use crate::model::{Model, Operations, Property, Value, VarId};
 use crate::report::itf;
-use crate::report::terminal::changes;
 use crate::solver::{Solver, Solvers};
 use crate::source::Span;
 use crate::spec::Spec;
@@ -194,7 +194,7 @@ impl Session<'_> {
         let mut maker = state::Maker { symbols: &mut self.symbols, scope, texts };
         for (var, own) in program.vars.iter().enumerate() {
             maker.symbols.at = own.span;
-            self.state.push(match spec.diagram.as_ref().filter(|_| model.control == Some(var)) {
+            self.state.push(match spec.diagram.as_ref().filter(|_| spec.is_markdown() && model.control == Some(var)) {
                 Some(diagram) => maker.one_of(&diagram.states.iter().map(|name| Value::str(name)).collect_vec())?,
                 None => maker.any(
                     &own.ty,

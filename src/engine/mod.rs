@@ -161,7 +161,7 @@ impl Task<'_> {
 }
 
 /// What a clean verdict rests on, from the weakest.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, schemars::JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Guarantee {
     /// Only executions within `--max-steps` were asked about.

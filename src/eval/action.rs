@@ -51,6 +51,13 @@ pub struct Label {
     pub inputs: Vec<(Ustr, Value)>,
 }
 
+impl std::fmt::Display for Label {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        let inputs = itertools::join(self.inputs.iter().map(|(name, value)| format!("{name} = {value}")), ", ");
+        if inputs.is_empty() { write!(f, "{}", self.action) } else { write!(f, "{}({inputs})", self.action) }
+    }
+}
+
 enum Guide<'a> {
     Every,
     /// Branches in an order that is random, and biased in a way that `bias` fixes for a whole walk.

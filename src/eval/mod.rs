@@ -27,6 +27,10 @@ pub enum Halt {
 pub type Result<T> = std::result::Result<T, Box<Halt>>;
 
 impl Halt {
+    pub fn span(&self) -> Option<Span> {
+        if let Halt::Error(span, _) | Halt::Refused(span, _) = self { Some(*span) } else { None }
+    }
+
     pub fn describe(&self, program: &Program) -> String {
         match self {
             Halt::Error(span, why) | Halt::Refused(span, why) => format!("{why} at {}", program.sources.place(*span)),

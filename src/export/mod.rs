@@ -5,6 +5,7 @@ mod aiger;
 use crate::budget::Undecided;
 use crate::check::Options;
 use crate::circuit::graph::Bit;
+use crate::diagram::Graph;
 use crate::engine::Task;
 use crate::engine::smt::unroll::{Reflattening, Unrolling};
 use crate::error::Error;
@@ -15,6 +16,8 @@ use crate::tla;
 
 /// How many steps an SMT-LIB export unrolls unless `--max-steps` says otherwise.
 const DEFAULT_STEPS: usize = 10;
+/// How many states are drawn unless `--max-states` says otherwise.
+const DEFAULT_STATES: usize = 500;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -26,6 +29,10 @@ pub enum Format {
     Smt2,
     /// A binary AIGER circuit: output 0 is a violation, output 1 a state that does not fit its latches
     Aiger,
+    /// The named states and their transitions, or else all reachable states, for Graphviz
+    Dot,
+    /// The same for Mermaid
+    Mermaid,
 }
 
 pub fn export(spec: &Spec, format: Format, options: &Options, pool: &rayon::ThreadPool) -> Result<Vec<u8>, Error> {
@@ -35,6 +42,12 @@ pub fn export(spec: &Spec, format: Format, options: &Options, pool: &rayon::Thre
     match (format, left_out) {
         (Format::Tla, _) => Ok(tla::export(spec).module.into_bytes()),
         (Format::Cfg, _) => Ok(tla::export(spec).config.into_bytes()),
+        (Format::Dot | Format::Mermaid, _) => {
+            let limit = options.limits.max_states.map_or(DEFAULT_STATES, |limit| limit as usize);
+            let control = Graph::control(spec).filter(|_| options.limits.max_states.is_none());
+            let graph = control.map_or_else(|| Graph::states(&spec.model, limit, &options.budget), Ok);
+            graph.map(|graph| if format == Format::Dot { graph.dot(&spec.id) } else { graph.mermaid() }.into_bytes())
+        }
         (_, Some(claim)) => Err(Undecided::Unknown(format!("`{}` is temporal, and would be left out", claim.id))),
         (Format::Smt2, None) => bounded_query(&task).map(String::into_bytes),
         (Format::Aiger, None) => aiger::circuit(&task),

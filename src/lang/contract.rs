@@ -6,8 +6,9 @@ use ustr::Ustr;
 
 use super::{Language, Selection, markdown, quint};
 use crate::error::Error;
+use crate::files::Origin;
 use crate::model::{DefId, Program, Type};
-use crate::source::{Origin, Span};
+use crate::source::Span;
 
 /// The named types. A parameter of one is [`Type::Opaque`].
 pub type Aliases = Vec<(Ustr, Type)>;

@@ -14,6 +14,7 @@ use rayon::prelude::*;
 use crate::budget::Budget;
 use crate::claims::kernel;
 use crate::error::Error;
+use crate::source::Sources;
 use crate::spec::{Spec, ValueBound};
 
 /// What to check in a spec. The fields have the meaning of the command line's flags.
@@ -68,7 +69,7 @@ pub enum Language {
 }
 
 impl Language {
-    fn of(path: &Path) -> Option<Language> {
+    pub fn of(path: &Path) -> Option<Language> {
         let known = [("md", Language::Markdown), ("qnt", Language::Quint), ("wspec", Language::Wirespec)];
         known
             .into_iter()
@@ -164,6 +165,25 @@ pub fn typecheck(paths: &[PathBuf]) -> Result<(usize, InputSet), Error> {
         checked.map_or_else(|error| set.errors.push(error), |warnings| set.warnings.extend(warnings));
     }
     if files == 0 { Err(Error::new("no_specs", "there is no spec to check")) } else { Ok((files, set)) }
+}
+
+/// The files that these paths stand for and all that they import, as far as they can be read.
+pub fn files_read(paths: &[PathBuf]) -> Vec<PathBuf> {
+    let all = |sources: &Sources| sources.iter().map(|source| source.0.to_owned()).collect_vec();
+    let read = |input: Input| {
+        let files = match input.language {
+            Language::Quint => quint::Unit::read(&input.path).map(|unit| all(&unit.workspace.sources)),
+            _ => load(std::slice::from_ref(&input.path), &Selection::default(), &Budget::default()).and_then(
+                |mut set| {
+                    set.errors
+                        .pop()
+                        .map_or(Ok(set.specs.iter().flat_map(|spec| all(&spec.model.program.sources)).collect()), Err)
+                },
+            ),
+        };
+        files.unwrap_or_else(|error| error.place.map(|place| place.path.into()).into_iter().collect())
+    };
+    discover(paths).unwrap_or_default().into_par_iter().flat_map_iter(read).collect()
 }
 
 /// The first two items with the same key.

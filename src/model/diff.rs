@@ -2,7 +2,7 @@
 
 use itertools::{EitherOrBoth, Itertools};
 
-use super::Value;
+use super::{Model, Value};
 
 /// The smallest parts in which two values differ.
 pub fn differences(path: &str, old: &Value, new: &Value, lines: &mut Vec<String>) {
@@ -46,4 +46,17 @@ pub fn differences(path: &str, old: &Value, new: &Value, lines: &mut Vec<String>
         }
         _ => lines.push(format!("{path}: {old} → {new}")),
     }
+}
+
+/// The whole of `after`, or how it differs from `before`.
+pub fn changes(model: &Model, before: Option<&Vec<Value>>, after: &[Value]) -> String {
+    let mut lines = Vec::new();
+    for (index, (var, value)) in model.program.vars.iter().zip(after).enumerate() {
+        match before {
+            Some(before) => differences(&var.name, &before[index], value, &mut lines),
+            None => lines.push(format!("{} = {value}", var.name)),
+        }
+    }
+    let short = lines.iter().map(|line| line.chars().count() + 2).sum::<usize>() <= 64;
+    if lines.is_empty() { "nothing".into() } else { lines.join(if short { ", " } else { "\n" }) }
 }

@@ -44,6 +44,6 @@ pub fn scopes<'a>(specs: &[Spec], modules: impl Iterator<Item = &'a str> + Clone
     specs
         .iter()
         .zip(modules)
-        .map(|(spec, module)| if spec.scope.is_some() { corpus.clone() } else { own(spec, module) })
+        .map(|(spec, module)| if spec.is_markdown() { corpus.clone() } else { own(spec, module) })
         .collect()
 }

@@ -1,28 +1,25 @@
 //! The report of a check, and the one rule that turns claim statuses into an outcome.
 
 pub mod digest;
-pub mod gate;
 pub mod itf;
-pub mod terminal;
 
 use std::path::{Path, PathBuf};
 
-use itertools::Itertools;
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
-use crate::check::{Options, explore::Exploration};
-use crate::claims::{Judgement, Status};
+use crate::claims::Status;
 use crate::engine::Guarantee;
 use crate::eval::Label;
 use crate::eval::replay::{self, Trace};
-use crate::model::{Model, WELL_DEFINED};
-use crate::spec::{Spec, ValueBound};
+use crate::model::Model;
+use crate::spec::ValueBound;
 
 pub const SCHEMA_VERSION: u32 = 1;
 
 /// From the worst.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "snake_case")]
 pub enum Outcome {
     CounterexampleFound,
@@ -72,12 +69,17 @@ impl Outcome {
     }
 }
 
+pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
+    let count = count.try_into().unwrap_or(u64::MAX);
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 /// The name that a value has in reports.
 pub fn label(value: impl Serialize) -> String {
     serde_json::to_value(value).ok().and_then(|value| value.as_str().map(str::to_owned)).unwrap_or_default()
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Backend {
     pub engine: String,
     pub version: String,
@@ -89,7 +91,7 @@ pub struct Backend {
     pub solver_version: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Bound {
     pub max_depth: usize,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -103,7 +105,7 @@ pub struct Bound {
 }
 
 /// One state of a trace. Values are in ITF.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Step {
     pub action: String,
     pub inputs: Map<String, Value>,
@@ -113,7 +115,7 @@ pub struct Step {
 }
 
 /// An execution; all parts are absent if there is none.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Witness {
     /// For each state, its name if it has one and otherwise the action that led to it.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -131,7 +133,7 @@ pub struct Witness {
     pub maybe_shorter: bool,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct ClaimRecord {
     pub id: String,
     pub evaluator: String,
@@ -143,13 +145,13 @@ pub struct ClaimRecord {
     pub witness: Witness,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct StatusRecord {
     pub id: String,
     pub status: Status,
 }
 
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Observation {
     pub id: String,
     /// `None` if that was not decided.
@@ -161,7 +163,7 @@ pub struct Observation {
 }
 
 /// The content of `<stem>.check.json`; `docs/reports.md` describes each field.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
 pub struct Report {
     #[serde(default)]
     pub id: String,
@@ -227,96 +229,9 @@ impl Witness {
 }
 
 impl Report {
-    /// `judgements` are those of `spec.required`.
-    pub(crate) fn new(
-        spec: &Spec,
-        exploration: &Exploration,
-        judgements: Vec<Judgement>,
-        coverage: Coverage,
-        options: &Options,
-        artifact_sha256: String,
-        scope_sha256: String,
-    ) -> Report {
-        let (model, effort) = (&spec.model, &exploration.effort);
-        let trace_of = |id: &str| exploration.traces.iter().find(|trace| model.claims[trace.claim].id == id);
-        let record = |id: &str, evaluator: &str, Judgement { status, reason }| {
-            let witness =
-                trace_of(id).filter(|_| options.all_claims).map(|trace| Witness::of(model, trace)).unwrap_or_default();
-            ClaimRecord { id: id.to_owned(), evaluator: evaluator.to_owned(), status, reason, witness }
-        };
-        let mut claims: Vec<_> = spec
-            .required
-            .iter()
-            .zip(judgements)
-            .map(|(claim, judged)| record(&claim.id, claim.check.evaluator(), judged))
-            .collect();
-        // The format lists only the spec's own claims, so this one appears only when it fails.
-        let built_in = trace_of(WELL_DEFINED).filter(|_| !spec.requires(WELL_DEFINED));
-        claims.extend(built_in.map(|_| record(WELL_DEFINED, "quint", exploration.judgement(WELL_DEFINED))));
-
-        let outcome = Outcome::of(&claims, &coverage);
-        let with = |status| claims.iter().find(move |claim| claim.status == status);
-        let first = exploration.traces.first();
-        let undecided = match (coverage.reason(), with(Status::Unknown)) {
-            (Some(reason), _) if outcome == Outcome::TimedOut || exploration.effort.depth.is_some() => {
-                reason.to_owned()
-            }
-            (_, Some(claim)) => format!("`{}` is unknown: {}", claim.id, claim.reason.as_deref().unwrap_or_default()),
-            (Some(reason), None) if !claims.is_empty() => reason.to_owned(),
-            _ => "there is no claim to check".to_owned(),
-        };
-        let observation = |((id, _), ended): (&(String, _), &Result<Trace, Coverage>)| Observation {
-            id: id.clone(),
-            reached: ended
-                .as_ref()
-                .map_or_else(|coverage| coverage.reason().is_none().then_some(false), |_| Some(true)),
-            reason: ended.as_ref().err().and_then(Coverage::reason).map(str::to_owned),
-            witness: ended.as_ref().map(|trace| Witness::of(model, trace)).unwrap_or_default(),
-        };
-        let run = spec.required.iter().filter(|claim| claim.check.is_searched());
-        Report {
-            id: spec.id.clone(),
-            outcome,
-            guarantee: exploration.guarantee().filter(|_| outcome == Outcome::NoCounterexample),
-            reason: matches!(outcome, Outcome::TimedOut | Outcome::ExplorationOnly).then_some(undecided),
-            violated_invariant_id: first
-                .map(|trace| &model.claims[trace.claim].id)
-                .or(with(Status::Counterexample).map(|claim| &claim.id))
-                .cloned(),
-            witness: first.map(|trace| Witness::of(model, trace)).unwrap_or_default(),
-            backend: Backend {
-                engine: effort.engine.name().into(),
-                version: effort.version.as_deref().unwrap_or(env!("CARGO_PKG_VERSION")).into(),
-                method: effort.method.map(str::to_owned),
-                solver: effort.solver.as_ref().map(|solver| solver.name.clone()),
-                solver_version: effort.solver.as_ref().map(|solver| solver.version.clone()),
-            },
-            bound: Bound {
-                max_depth: options.limits.max_depth,
-                max_steps: options.limits.max_steps,
-                max_states: options.limits.max_states,
-                timeout_secs: options.timeout.map(|timeout| timeout.as_secs()),
-                values: spec.value_bound,
-            },
-            states_explored: effort.states,
-            depth_covered: effort.depth,
-            invariant_statuses: claims
-                .iter()
-                .map(|claim| StatusRecord { id: claim.id.clone(), status: claim.status })
-                .collect(),
-            claims,
-            invariants_checked: run.map(|claim| claim.id.clone()).collect(),
-            expected_claim_ids: spec.required.iter().map(|claim| claim.id.clone()).sorted().collect(),
-            unchecked_claim_ids: spec.unchecked.iter().cloned().sorted().collect(),
-            observations: spec.observations.iter().zip(&exploration.observations).map(observation).collect(),
-            candidates: spec.candidates.clone(),
-            inputs: spec.inputs.clone(),
-            assumptions: spec.assumptions.clone(),
-            never_taken: exploration.never_taken.iter().map(|operation| operation.name.clone()).collect(),
-            claim_schema_version: SCHEMA_VERSION,
-            artifact_sha256,
-            scope_sha256,
-        }
+    /// The JSON Schema that every report meets.
+    pub fn schema() -> Value {
+        schemars::schema_for!(Report).into()
     }
 
     pub fn to_json(&self) -> String {

@@ -13,6 +13,7 @@ mod outcomes;
 mod proofs;
 mod quint;
 mod referee;
+mod show;
 mod solvers;
 mod support;
 mod temporal;

@@ -43,6 +43,8 @@ fn recorded_lassos_close_where_tlc_means() {
     let replay = |log, flags| scripted("quint/crossing.qnt", flags, &format!("cat \"$LOGS/{log}.log\""));
     replay("lasso", "--temporal patient").expect(1, "a run that repeats");
     replay("stuttering", "--temporal eventually(up)").expect(1, "a run that stays as it is");
+    let finite = "sed '/STARTMSG 2218/,/ENDMSG 2218/d' \"$LOGS/stuttering.log\"";
+    scripted("quint/crossing.qnt", "--temporal eventually(up)", finite).expect(1, "a run that stays as it is");
     // The same loop as TLC sometimes prints it: with its first state again, and "Stuttering" under an earlier number.
     let state =
         |n, up| format!("@!@!@STARTMSG 2217:4 @!@!@\n{n}: <>\n/\\ up = {up}\n/\\ car = 0\n@!@!@ENDMSG 2217 @!@!@");

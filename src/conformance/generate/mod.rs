@@ -14,9 +14,9 @@ use super::file::{FORMAT, File, VERSION};
 use super::script::convention;
 use super::suite::{Suite, is_single};
 use crate::error::Error;
+use crate::files::Origin;
 use crate::lang::contract::Contract;
 use crate::model::{Program, Type};
-use crate::source::{self, Origin};
 use crate::{Options, Report, files};
 
 /// How a generated module starts.
@@ -47,7 +47,7 @@ pub fn generate(request: &Request, options: &Options) -> Result<Generated, Error
     if !machine {
         check_state(&contract)?;
     }
-    let relative = |path: &Path| source::tidy(path.strip_prefix(folder).unwrap_or(path));
+    let relative = |path: &Path| files::tidy(path.strip_prefix(folder).unwrap_or(path));
     let texts = program.sources.iter().filter(|source| source.0.extension().is_some());
     let mut file = File {
         format: FORMAT.into(),
@@ -65,7 +65,7 @@ pub fn generate(request: &Request, options: &Options) -> Result<Generated, Error
         for path in &request.counterexamples {
             let invalid = |why: String| Error::new("usage", format!("{}: {why}", path.display()));
             let report: Report =
-                serde_json::from_str(&source::read(path)?).map_err(|error| invalid(error.to_string()))?;
+                serde_json::from_str(&files::read(path)?).map_err(|error| invalid(error.to_string()))?;
             file.scenarios.push(searches.counterexample(&report).map_err(invalid)?);
         }
     }
@@ -75,7 +75,7 @@ pub fn generate(request: &Request, options: &Options) -> Result<Generated, Error
         return Err(Error::new("convention", format!("`{}` has no scenario", contract.name))
             .with_hint("mark a `run` with `/// @conformance`, or give `--cover`"));
     }
-    let absolute = |path: &Path| std::path::absolute(path).map_or(path.into(), |path| source::tidy(&path));
+    let absolute = |path: &Path| std::path::absolute(path).map_or(path.into(), |path| files::tidy(&path));
     let included =
         absolute(&request.rust).parent().and_then(|folder| pathdiff::diff_paths(absolute(&request.scenarios), folder));
     let module = interface::Interface::of(&suite)
@@ -125,7 +125,7 @@ impl Generated {
     /// The files that are missing or have other content. A checkout may have changed their line ends.
     pub fn drifted(&self) -> Vec<&Path> {
         let differs = |(path, text): &&(PathBuf, String)| {
-            source::read(path).map_or(true, |old| old.replace("\r\n", "\n") != *text)
+            files::read(path).map_or(true, |old| old.replace("\r\n", "\n") != *text)
         };
         self.files.iter().filter(differs).map(|file| &*file.0).collect()
     }
@@ -137,7 +137,7 @@ impl Generated {
                 || serde_json::from_str::<serde_json::Value>(text).is_ok_and(|json| json["format"] == FORMAT)
         };
         let is_foreign =
-            |path: &&PathBuf| path.symlink_metadata().is_ok() && !source::read(path).is_ok_and(|text| is_ours(&text));
+            |path: &&PathBuf| path.symlink_metadata().is_ok() && !files::read(path).is_ok_and(|text| is_ours(&text));
         if let Some(path) = self.files.iter().map(|file| &file.0).find(is_foreign) {
             return Err(Error::new(
                 "write_report",

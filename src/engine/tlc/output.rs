@@ -102,7 +102,9 @@ impl Output {
             // "Stuttering" has the number after that of the loop's first state, which need not be the last one printed.
             Some((code::TEMPORAL, _)) => {
                 let back = |code, offset| self.word(code, ":")?.parse::<usize>().ok()?.checked_sub(offset);
-                Verdict::Lasso(back(code::BACK_TO_STATE, 1).or(back(code::STUTTERING, 2))?)
+                // With neither, a finite run refutes the claim however it goes on, and so also by stuttering.
+                let last = || self.0.iter().filter(|own| own.code == code::STATE).count().checked_sub(1);
+                Verdict::Lasso(back(code::BACK_TO_STATE, 1).or(back(code::STUTTERING, 2)).or_else(last)?)
             }
             Some((code::DEADLOCK, _)) => Verdict::Deadlock,
             Some((_, text)) => {

@@ -8,6 +8,7 @@ use super::document::{Document, Row, Section};
 use super::links;
 use crate::budget::Budget;
 use crate::error::{Diagnostic, Error};
+use crate::files::Origin;
 use crate::lang::contract::Aliases;
 use crate::lang::quint::ast::{self, Decl, Def, Expr, Name, Param, Qualifier};
 use crate::lang::quint::parser::{self, Parser};
@@ -15,7 +16,6 @@ use crate::lang::quint::workspace::{Target, Workspace};
 use crate::lang::quint::{Unit, add_claim, require_assignments};
 use crate::lang::{Selection, file_stem};
 use crate::model::{Kind, Model, NO_DEADLOCK, Op, Program, Value, WELL_DEFINED};
-use crate::source::Origin;
 use crate::spec::{Arrow, Check, Diagram, Required, Spec};
 
 /// The variable that holds the current state's id.
@@ -230,7 +230,7 @@ fn translate<'t>(document: &'t Document<'t>, open: bool) -> Result<Translation<'
             }
         }
     }
-    let diagram = Diagram { states: states.into_iter().map(str::to_owned).collect(), arrows };
+    let diagram = Diagram { states: states.into_iter().map(str::to_owned).collect(), initial: 0, arrows };
     Ok(Translation { workspace, diagram, variables, init, transitions, invariants, unchecked })
 }
 

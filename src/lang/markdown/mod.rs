@@ -15,7 +15,8 @@ use self::document::Document;
 use super::contract::Contract;
 use super::{Input, InputSet, Selection, first_clash};
 use crate::error::Error;
-use crate::source::{self, Origin, Sources};
+use crate::files::{self, Origin};
+use crate::source::Sources;
 use crate::spec::{Check, Spec};
 
 /// Reads Markdown files as one corpus.
@@ -75,11 +76,11 @@ pub(super) fn contract(path: &Path, origin: &Origin, selection: &Selection) -> R
 
 /// `None` for a file in a folder that does not look like a spec.
 fn read(input: &Input) -> Result<Option<Sources>, Error> {
-    let text = match source::read(&input.path) {
+    let text = match files::read(&input.path) {
         Ok(text) => text,
         Err(_)
             if !input.named
-                && source::opening(&input.path).is_some_and(|text| !text.trim_start().starts_with("---")) =>
+                && files::opening(&input.path).is_some_and(|text| !text.trim_start().starts_with("---")) =>
         {
             return Ok(None);
         }

@@ -9,9 +9,10 @@ use super::machine::action;
 use super::unit::Unit;
 use super::workspace::{DeclId, ModuleId, Target, Workspace};
 use crate::error::{Diagnostic, Error};
+use crate::files::Origin;
 use crate::lang::Selection;
 use crate::lang::contract::{Contract, Primitive};
-use crate::source::{Origin, Span};
+use crate::source::Span;
 
 type Result<T> = std::result::Result<T, Diagnostic>;
 

@@ -14,11 +14,12 @@ use super::workspace::{Instance, InstanceId, ModuleId, Target, Workspace};
 use crate::budget::Budget;
 use crate::error::{Diagnostic, Error};
 use crate::eval::{Evaluator, Halt};
+use crate::files::Origin;
 use crate::lang::contract::Aliases;
 use crate::lang::inputs::Extras;
 use crate::lang::{Selection, file_stem};
 use crate::model::{Level, Value};
-use crate::source::{Origin, Sources};
+use crate::source::Sources;
 
 pub struct Unit {
     pub workspace: Workspace,

@@ -9,7 +9,8 @@ use super::ast::{self, Decl, Def, Expr, Import, Name, Selection};
 use super::builtins::builtin;
 use super::parser::{self, Parser};
 use crate::error::Diagnostic;
-use crate::source::{Origin, Sources};
+use crate::files::Origin;
+use crate::source::Sources;
 
 pub type ModuleId = usize;
 pub type DeclId = usize;

@@ -7,7 +7,8 @@ use wirespec_syntax::lexer::{Lexer, TokenKind};
 
 use super::Result;
 use crate::error::{Diagnostic, Error};
-use crate::source::{self, Sources, Span};
+use crate::files;
+use crate::source::{Sources, Span};
 
 /// The parser recurses once for each operator of a statement at worst, and has no limit of its own.
 const MAX_TOKENS: usize = 2000;
@@ -57,7 +58,7 @@ impl Library {
         let mut this = Library { paths: vec![path.canonicalize().unwrap_or(path.into())], ..Library::default() };
         while let Some(own) = this.paths.get(this.files.len()).cloned() {
             let shown = if this.files.is_empty() { path } else { &own };
-            let file = this.sources.add(shown, source::read(shown)?);
+            let file = this.sources.add(shown, files::read(shown)?);
             let module = this.parse(file).map_err(|error| error.locate(&this.sources))?;
             let import = |import: &AstImport| {
                 let path = find(&own, &import.module)?;

@@ -24,7 +24,7 @@ use super::{Input, InputSet, Selection, file_stem};
 use crate::error::{Diagnostic, Error};
 use crate::model::{At, Model, Op};
 use crate::source::Span;
-use crate::spec::{Check, Required, Spec, ValueBound};
+use crate::spec::{Arrow, Check, Diagram, Required, Spec, ValueBound};
 
 const DEFAULT_BOUND: u64 = 3;
 
@@ -111,5 +111,16 @@ fn spec<'l>(
     }
     model.add_built_in_claims(false);
     let named_states = machine.states.iter().map(|state| (state.name.into(), state.span)).collect();
-    Ok(Spec { named_states, value_bound: Some(bound), ..Spec::new(machine.name, model, required) })
+    let arrow = |own: &machine::Transition| Arrow {
+        id: machine.events[own.event].name.into(),
+        from: own.from,
+        to: own.to,
+        prose_guard: false,
+    };
+    let diagram = Some(Diagram {
+        states: machine.states.iter().map(|state| state.name.into()).collect(),
+        initial: machine.initial,
+        arrows: machine.transitions.iter().map(arrow).collect(),
+    });
+    Ok(Spec { named_states, diagram, value_bound: Some(bound), ..Spec::new(machine.name, model, required) })
 }

@@ -6,13 +6,13 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use serde::Serialize;
 
-use super::{Coverage, Outcome, Report, SCHEMA_VERSION, digest, label};
 use crate::check::Options;
 use crate::engine::Guarantee;
 use crate::error::Error;
 use crate::model::WELL_DEFINED;
+use crate::report::{self, Coverage, Outcome, Report, SCHEMA_VERSION, digest, label};
 use crate::spec::Spec;
-use crate::{lang, source, tla};
+use crate::{files, lang, tla};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Rejection {
@@ -51,16 +51,16 @@ pub fn gate(paths: &[PathBuf], folder: &Path, options: &Options) -> Result<Gate,
 fn module(spec: &Spec, folder: &Path) -> (String, bool) {
     let own = tla::export(spec).module;
     // A checkout may have changed the line ends.
-    match source::read(&super::paths(folder, &spec.stem).1).map(|text| text.replace("\r\n", "\n")) {
+    match files::read(&report::paths(folder, &spec.stem).1).map(|text| text.replace("\r\n", "\n")) {
         Ok(stored) if tla::is_current(&stored, &own, spec) => (stored, true),
         _ => (own, false),
     }
 }
 
 fn vet(spec: &Spec, (module, stored): &(String, bool), scope: &str, folder: &Path) -> Result<Report, Rejection> {
-    let report_path = super::paths(folder, &spec.stem).0;
+    let report_path = report::paths(folder, &spec.stem).0;
     let missing = |reason| Rejection { label: "missing_model_run", reason };
-    let text = source::read(&report_path).map_err(|error| missing(error.message))?;
+    let text = files::read(&report_path).map_err(|error| missing(error.message))?;
     let report: Report =
         serde_json::from_str(&text).map_err(|error| missing(format!("{}: {error}", report_path.display())))?;
 

@@ -6,7 +6,6 @@ use annotate_snippets::{Group, Level, Renderer};
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
 
-use super::{Outcome, Report, label};
 use crate::budget::Budget;
 use crate::check::Checked;
 use crate::claims::Status;
@@ -14,8 +13,9 @@ use crate::engine::Guarantee;
 use crate::error::snippet;
 use crate::eval::replay::{Step, Trace};
 use crate::eval::{Evaluator, Halt, Label};
-use crate::model::diff::differences;
+use crate::model::diff::changes;
 use crate::model::{Model, Value};
+use crate::report::{Outcome, Report, counted, label};
 use crate::spec::{Spec, ValueBound};
 
 pub fn painted(text: &str, outcome: Outcome) -> String {
@@ -26,11 +26,6 @@ pub fn painted(text: &str, outcome: Outcome) -> String {
     };
     let style = Style::new().bold().fg_color(Some(colour.into()));
     format!("{style}{text}{style:#}")
-}
-
-pub fn counted(count: impl TryInto<u64>, noun: &str) -> String {
-    let count = count.try_into().unwrap_or(u64::MAX);
-    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
 }
 
 /// Columns as wide as their cells, which may have several lines.
@@ -57,7 +52,7 @@ pub fn render(Checked { spec, report, exploration, .. }: &Checked, lemmas: bool)
     out += &table(claims.chain(unchecked.map(|ids| vec!["unchecked".into(), ids, "prose".into()])));
 
     for claim in report.claims.iter().filter(|claim| claim.status == Status::Counterexample) {
-        let trace = exploration.traces.iter().find(|trace| model.claims[trace.claim].id == claim.id);
+        let trace = exploration.trace_of(model, &claim.id);
         let own = spec.required.iter().find(|required| required.id == claim.id).map(|required| required.span);
         let (span, note) = match trace.and_then(|trace| trace.error.as_ref()) {
             Some(Halt::Error(span, why)) => (Some(*span), why.clone()),
@@ -112,7 +107,7 @@ pub fn render(Checked { spec, report, exploration, .. }: &Checked, lemmas: bool)
     out
 }
 
-fn summary(report: &Report) -> String {
+pub(super) fn summary(report: &Report) -> String {
     let backend = &report.backend;
     let extent = match (report.guarantee, report.depth_covered) {
         (Some(Guarantee::Proved), _) => Some("proved for every depth".into()),
@@ -144,14 +139,14 @@ fn merely_stutters(model: &Model, trace: &Trace) -> bool {
         && matches!(evaluator.wander(model.step, &mut rng, 0, 100_000), Ok(Some(_)))
 }
 
-fn advice(spec: &Spec, report: &Report, traces: &[Trace]) -> Option<String> {
+pub(super) fn advice(spec: &Spec, report: &Report, traces: &[Trace]) -> Option<String> {
     if spec.value_bound.is_none() && traces.iter().any(|trace| merely_stutters(&spec.model, trace)) {
         return Some("a run may stop although it could go on; to rule that out, assume `weakFair(step, vars)`".into());
     }
     let (reason, explicit) = (report.reason.as_deref()?, report.backend.engine != "smt");
     if report.claims.is_empty() {
         return Some(match &report.candidates[..] {
-            _ if spec.diagram.is_some() => {
+            _ if spec.is_markdown() => {
                 "make an invariant executable with `quint: ..`, `**rust:** ..` or `**kernel:** ..`".into()
             }
             [] => "state a property with `--invariant EXPR`".into(),
@@ -189,13 +184,7 @@ fn advice(spec: &Spec, report: &Report, traces: &[Trace]) -> Option<String> {
     advice.into_iter().find(|(cause, _)| reason.contains(cause)).map(|(_, advice)| advice.into())
 }
 
-/// With its inputs.
-pub fn action(label: &Label) -> String {
-    let inputs = label.inputs.iter().map(|(name, value)| format!("{name} = {value}")).join(", ");
-    if inputs.is_empty() { label.action.to_string() } else { format!("{}({inputs})", label.action) }
-}
-
-fn steps(spec: &Spec, trace: &Trace) -> String {
+pub(super) fn steps(spec: &Spec, trace: &Trace) -> String {
     let model = &spec.model;
     let is_prose = |label: &Label| {
         spec.diagram
@@ -205,7 +194,7 @@ fn steps(spec: &Spec, trace: &Trace) -> String {
     };
     let action = |label: &Label, number: usize| match number {
         0 if model.control.is_some() => label.action.to_string(),
-        _ => action(label) + if number > 0 && is_prose(label) { " *" } else { "" },
+        _ => label.to_string() + if number > 0 && is_prose(label) { " *" } else { "" },
     };
     let row = |(number, step): (usize, &Step)| {
         vec![
@@ -230,16 +219,4 @@ fn steps(spec: &Spec, trace: &Trace) -> String {
         text += "  A shorter counterexample was not ruled out.\n";
     }
     text
-}
-
-pub fn changes(model: &Model, before: Option<&Vec<Value>>, after: &[Value]) -> String {
-    let mut lines = Vec::new();
-    for (index, (var, value)) in model.program.vars.iter().zip(after).enumerate() {
-        match before {
-            Some(before) => differences(&var.name, &before[index], value, &mut lines),
-            None => lines.push(format!("{} = {value}", var.name)),
-        }
-    }
-    let short = lines.iter().map(|line| line.chars().count() + 2).sum::<usize>() <= 64;
-    if lines.is_empty() { "nothing".into() } else { lines.join(if short { ", " } else { "\n" }) }
 }
