@@ -7,6 +7,10 @@ use std::time::{Duration, Instant};
 /// How often a blocked thread looks at its budget, and how often memory is measured.
 pub const POLL: Duration = Duration::from_millis(10);
 
+/// What work may take beyond its budgets while it winds down.
+const SPARE_TIME: Duration = Duration::from_secs(3);
+const SPARE_MEMORY: u64 = 256 << 20;
+
 /// Why work was stopped from outside.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 pub enum Stop {
@@ -114,6 +118,16 @@ impl Budget {
             self.next_measure.store((elapsed + POLL).as_micros() as u64, Relaxed);
         }
         Ok(())
+    }
+
+    /// The budget that the work is far past without having noticed, given the `timeout` of each of its parts.
+    pub fn overrun(&self, timeout: Option<Duration>) -> Option<Stop> {
+        let unpolled = self.start.elapsed().saturating_sub(Duration::from_micros(self.next_measure.load(Relaxed)));
+        let ceiling = self
+            .max_memory
+            .map_or_else(|| *DEFAULT_MEMORY / 4 * 5, |own| (own / 4).saturating_mul(5).saturating_add(SPARE_MEMORY));
+        let late = timeout.is_some_and(|timeout| unpolled > timeout.saturating_add(SPARE_TIME));
+        late.then_some(Stop::Time).or((resident_memory() > ceiling).then_some(Stop::Memory))
     }
 
     /// Whether `bytes` more would still fit.

@@ -159,6 +159,11 @@ impl Spec {
         self.scope.is_some()
     }
 
+    /// Whether the transition with this id is always allowed, for want of an executable guard.
+    pub fn has_prose_guard(&self, id: &str) -> bool {
+        self.diagram.iter().flat_map(|diagram| &diagram.arrows).any(|arrow| arrow.prose_guard && arrow.id == id)
+    }
+
     pub fn requires(&self, id: &str) -> bool {
         self.required.iter().any(|claim| claim.id == id)
     }

@@ -13,7 +13,7 @@ use specodelic::show::terminal::render;
 use specodelic::{Engine, Error, Options, Outcome, Run, files};
 
 use super::args::Check;
-use super::{CLEAN, FAILED, Status, UNDECIDED, complain, errors_json, progress, say, say_json, warn, write_for_ci};
+use super::{CLEAN, FAILED, Status, UNDECIDED, complain, errors_json, monitor, say, say_json, warn, write_for_ci};
 
 /// The exit status of a process that a second Ctrl-C ends.
 const INTERRUPTED: i32 = 130;
@@ -49,8 +49,9 @@ pub fn run(args: &Check, json: bool) -> Status {
     .ok();
 
     // The files of an earlier run have to be replaced even if there is nothing to check now.
-    let mut run = progress::during(&options.budget, || specodelic::check(&args.input.paths, &options))
-        .unwrap_or_else(|error| Run { checked: Vec::new(), errors: vec![error], warnings: Vec::new() });
+    let mut run =
+        monitor::during(&options.budget, options.timeout, json, || specodelic::check(&args.input.paths, &options))
+            .unwrap_or_else(|error| Run { checked: Vec::new(), errors: vec![error], warnings: Vec::new() });
     let written = [
         run.write(&args.out_dir),
         args.out_itf.as_deref().map_or(Ok(()), |path| write_traces(&run, path)),

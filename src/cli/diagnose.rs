@@ -13,7 +13,7 @@ use specodelic::show::ci::Case;
 use specodelic::spec::Spec;
 
 use super::args::Diagnose;
-use super::{CLEAN, FAILED, Status, UNDECIDED, complain, errors_json, say, say_json, warn, write_for_ci};
+use super::{CLEAN, FAILED, Status, UNDECIDED, complain, errors_json, monitor, say, say_json, warn, write_for_ci};
 
 /// A solver may never answer a question about products of unknowns.
 const DEFAULT_TIMEOUT_SECS: u64 = 60;
@@ -25,8 +25,9 @@ pub fn run(mut args: Diagnose, json: bool) -> Status {
     let mut set = pool
         .install(|| specodelic::load(&args.input.paths, &options))
         .unwrap_or_else(|error| InputSet { errors: vec![error], ..InputSet::default() });
-    let diagnoses =
-        specodelic::in_parallel(&set.specs, &pool, |spec| diagnose(spec, args.scope.into(), &options, &pool));
+    let diagnoses = monitor::during(&options.budget, options.timeout, json, || {
+        specodelic::in_parallel(&set.specs, &pool, |spec| diagnose(spec, args.scope.into(), &options, &pool))
+    });
     let each = || set.specs.iter().zip(&diagnoses);
     write_for_ci(&args.ci, || each().flat_map(|(spec, own)| Case::of_diagnosis(spec, own)).collect(), &mut set.errors);
     set.warnings.iter().for_each(|warning| warn(warning));

@@ -6,8 +6,8 @@ mod check;
 mod conformance;
 mod diagnose;
 mod flags;
+mod monitor;
 mod outcomes;
-mod progress;
 mod referee;
 mod test;
 mod watch;
@@ -49,7 +49,7 @@ pub fn main() -> ExitCode {
         Command::Outcomes(args) => outcomes::run(&args, json),
         Command::Typecheck { paths } => typecheck(&paths, json),
         Command::Test(args) => test::run(args, json),
-        Command::Export(args) => export(args),
+        Command::Export(args) => export(args, json),
         Command::Conformance(command) => conformance::run(command, json),
         Command::Bench(args) => bench::run(args, json),
         Command::Referee(args) => referee::run(args, json),
@@ -148,17 +148,22 @@ fn typecheck(paths: &[PathBuf], json: bool) -> Status {
     Ok(complain(&errors))
 }
 
-fn export(args::Export { format, max_steps, max_states, timeout_secs, out, input }: args::Export) -> Status {
+fn export(
+    args::Export { format, max_steps, max_states, timeout_secs, out, input }: args::Export,
+    json: bool,
+) -> Status {
+    let timeout = timeout_secs.map(Duration::from_secs);
     let options = Options {
         selection: input.what.selection(),
         limits: Limits { max_steps, max_states, ..Limits::default() },
-        budget: Budget::default().within(timeout_secs.map(Duration::from_secs)),
+        budget: Budget::default().within(timeout),
         cache: flags::cache(),
         ..Options::default()
     };
     let pool = options.pool()?;
-    let bytes =
-        pool.install(|| export::export(&specodelic::load_one(&input.paths, &options)?, format, &options, &pool))?;
+    let bytes = monitor::during(&options.budget, timeout, json, || {
+        pool.install(|| export::export(&specodelic::load_one(&input.paths, &options)?, format, &options, &pool))
+    })?;
     match out {
         Some(path) => files::save(&path, &bytes)?,
         None => drop(std::io::stdout().write_all(&bytes)),

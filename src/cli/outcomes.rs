@@ -7,7 +7,7 @@ use specodelic::report::counted;
 use specodelic::show::terminal::table;
 use specodelic::spec::Spec;
 
-use super::{CLEAN, FAILED, Status, UNDECIDED, args, progress, say, say_json};
+use super::{CLEAN, FAILED, Status, UNDECIDED, args, monitor, say, say_json};
 
 /// How many outcomes are shown to people.
 const SHOWN: usize = 32;
@@ -18,8 +18,9 @@ pub fn run(args: &args::Outcomes, json: bool) -> Status {
     options.selection.observed = args.observe.clone();
     let pool = options.pool()?;
     let spec = pool.install(|| specodelic::load_one(&args.input.paths, &options))?;
-    let found =
-        progress::during(&options.budget, || specodelic::budget::on_deep_stack(|| outcomes(&spec, &options, &pool)))?;
+    let found = monitor::during(&options.budget, options.timeout, json, || {
+        specodelic::budget::on_deep_stack(|| outcomes(&spec, &options, &pool))
+    })?;
     if json {
         say_json(&found.to_json(&spec))
     } else {

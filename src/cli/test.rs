@@ -9,19 +9,21 @@ use specodelic::report::counted;
 use specodelic::show::terminal::painted;
 use specodelic::{Options, Outcome, Selection, testing};
 
-use super::{CLEAN, FAILED, Status, args, errors_json, say, say_json, warn};
+use super::{CLEAN, FAILED, Status, args, errors_json, monitor, say, say_json, warn};
 
 pub fn run(args: args::Test, json: bool) -> Status {
     let options = Options {
         selection: Selection { main: args.main, constants: args.constants, ..Selection::default() },
         ..Options::default()
     };
-    let budget = options.budget.within(args.timeout_secs.map(Duration::from_secs));
+    let (pool, timeout) = (options.pool()?, args.timeout_secs.map(Duration::from_secs));
+    let budget = options.budget.within(timeout);
     let samples = args.max_samples.unwrap_or(if args.seed.is_some() { 1 } else { 10_000 });
     let (seed, wanted) =
         (args.seed.unwrap_or_else(|| fastrand::u64(..1 << 48)), |name: &str| args.pattern.is_match(name));
-    let results =
-        options.pool()?.install(|| testing::run(&args.path, &options.selection, wanted, seed, samples, &budget))?;
+    let results = monitor::during(&budget, timeout, json, || {
+        pool.install(|| testing::run(&args.path, &options.selection, wanted, seed, samples, &budget))
+    })?;
     let names = |failed: bool| {
         results
             .iter()

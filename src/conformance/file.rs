@@ -39,7 +39,7 @@ pub struct Found {
     pub violates: Option<Violation>,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Call {
     pub action: String,
     pub arguments: Vec<Json>,

@@ -12,7 +12,7 @@ use crate::lang::contract::{Contract, Primitive};
 use crate::model::{At, Binder, DefId, Expr, Kind, Level, Op, Operations, Program, Slot, State, Value, itf};
 use crate::source::Span;
 
-const MAX_STEPS: usize = 100_000;
+const MAX_STEPS: usize = 10_000;
 /// How many successors of one call are looked at.
 const MAX_SUCCESSORS: usize = 1 << 16;
 

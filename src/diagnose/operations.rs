@@ -253,19 +253,19 @@ impl Session<'_> {
 
     fn is_duplicate(&mut self, own: &Live, earlier: &[Live]) -> Result<bool> {
         let program = self.symbols.program;
+        let mut evaluator = Evaluator::new(program, self.task.budget);
         for other in earlier {
-            let may_do = |Live(doer, ..): &Live, Live(_, before, after): &Live| {
-                let mut evaluator = Evaluator::new(program, self.task.budget);
-                evaluator.limit_work(1 << 12);
+            let mut may_do = |Live(doer, ..): &Live, Live(_, before, after): &Live| {
+                evaluator.limit_work(evaluator.work() + (1 << 12));
                 evaluator.enter(before.iter().cloned());
                 let mut done = false;
                 let walked = evaluator.successors(doer.plain, |next| {
                     done |= next.state() == *after;
                     std::ops::ControlFlow::Continue(())
                 });
-                let written = program.assigned(&program.defs[doer.plain].body);
+                let written = || program.assigned(&program.defs[doer.plain].body);
                 done || walked.is_err()
-                    && (0..after.len()).all(|var| before[var] == after[var] || written.contains(&var))
+                    && (0..after.len()).all(|var| before[var] == after[var] || written().contains(&var))
             };
             if may_do(other, own)
                 && may_do(own, other)

@@ -1,12 +1,17 @@
-//! What runs reach: first from random walks, and where those do not tell, from a short search.
+//! What runs reach: first from random walks, and where those do not tell, from short searches.
 
+use std::cell::OnceCell;
+use std::ops::ControlFlow;
 use std::time::Duration;
 
 use indexmap::IndexSet;
+use rustc_hash::FxHashSet;
+use ustr::UstrSet;
 
 use super::guards::Waivable;
 use super::{Category, Record, Severity};
 use crate::check::explore::search;
+use crate::engine::fired::Fired;
 use crate::engine::{Engine, Guarantee, Limits, Task};
 use crate::eval::Evaluator;
 use crate::model::{At, Claim, Expr, Model, Op, Program, Property, State, Type, Value};
@@ -19,6 +24,7 @@ const STEPS: usize = 24;
 /// In [`Evaluator::work`]: for one step, and for all walks.
 const STEP_EFFORT: u64 = 20_000;
 const EFFORT: u64 = 400_000;
+const MAX_COUNTED: usize = 10_000;
 /// For a search that decides a finding, and for one that only adds to its evidence.
 const PATIENCE: Duration = Duration::from_secs(1);
 const GLANCE: Duration = Duration::from_millis(100);
@@ -26,6 +32,15 @@ const GLANCE: Duration = Duration::from_millis(100);
 pub struct Reach<'t> {
     task: &'t Task<'t>,
     pub states: IndexSet<State>,
+    census: OnceCell<Census>,
+}
+
+struct Census {
+    states: IndexSet<State>,
+    names: UstrSet,
+    /// The places of the operations that were not taken.
+    missing: FxHashSet<Span>,
+    complete: bool,
 }
 
 impl<'t> Reach<'t> {
@@ -43,7 +58,43 @@ impl<'t> Reach<'t> {
                 break;
             }
         }
-        Reach { task, states }
+        Reach { task, states, census: OnceCell::new() }
+    }
+
+    /// One explicit search, which for a small model answers every question that the walks leave open.
+    fn census(&self) -> &Census {
+        self.census.get_or_init(|| {
+            let (model, mut states, fired) = (self.task.model, IndexSet::new(), Fired::new(self.task.model));
+            let (mut evaluator, mut expanded) = (Evaluator::new(&model.program, self.task.budget), 0);
+            evaluator.limit_work(EFFORT);
+            let mut action = model.init;
+            let complete = loop {
+                let walked = evaluator.successors(action, |next| {
+                    if action == model.step {
+                        fired.note_step(next.choices);
+                    }
+                    states.insert(next.state());
+                    ControlFlow::Continue(())
+                });
+                match states.get_index(expanded) {
+                    Some(state) if walked.is_ok() && expanded < MAX_COUNTED => evaluator.enter(state.iter().cloned()),
+                    next => break next.is_none() && walked.is_ok(),
+                }
+                (action, expanded) = (model.step, expanded + 1);
+            };
+            let names = states.iter().filter_map(|state| model.state_name(state)).collect();
+            Census { states, names, missing: fired.missing().map(|own| own.span).collect(), complete }
+        })
+    }
+
+    /// Whether a run reaches something: by the census if that was `seen` in it or it is complete, and else by `search`.
+    fn decide(
+        &self,
+        seen: impl Fn(&Census) -> bool,
+        search: impl FnOnce() -> Result<bool, String>,
+    ) -> Result<bool, String> {
+        let census = self.census();
+        if seen(census) || census.complete { Ok(seen(census)) } else { search() }
     }
 
     /// Whether a run of the model makes `goal` true, or why that is not known.
@@ -66,7 +117,11 @@ impl<'t> Reach<'t> {
         if self.states.contains(state) {
             Some(true)
         } else {
-            self.search(model.clone(), at.op(Op::And, each), GLANCE).ok()
+            self.decide(
+                |census| census.states.contains(state),
+                || self.search(model.clone(), at.op(Op::And, each), GLANCE),
+            )
+            .ok()
         }
     }
 
@@ -83,17 +138,21 @@ impl<'t> Reach<'t> {
         };
         let seen: IndexSet<_> = self.states.iter().filter_map(|state| model.state_name(state)).collect();
         for (name, span) in spec.named_states.iter().filter(|state| !seen.contains(&ustr::ustr(&state.0))) {
-            let (at, control) = (At(*span), model.control.unwrap_or_default());
-            let mut model = model.clone();
-            let there = match model.program.vars[control].ty {
-                Type::Str => at.op(Op::Eq, [at.var(control), at.constant(Value::str(name))]),
-                _ => {
-                    let body = at.by_tag(at.var(control), 0, [(&**name, at.bool(true))], at.bool(false));
-                    let def = model.program.define_with(name, vec!["fields".into()], body);
-                    at.call(&model.program, def)
-                }
+            let search = || {
+                let (at, control) = (At(*span), model.control.unwrap_or_default());
+                let mut model = model.clone();
+                let there = match model.program.vars[control].ty {
+                    Type::Str => at.op(Op::Eq, [at.var(control), at.constant(Value::str(name))]),
+                    _ => {
+                        let body = at.by_tag(at.var(control), 0, [(&**name, at.bool(true))], at.bool(false));
+                        let def = model.program.define_with(name, vec!["fields".into()], body);
+                        at.call(&model.program, def)
+                    }
+                };
+                self.search(model, there, PATIENCE)
             };
-            report(record, Category::UnreachedState, name, *span, "reaches", self.search(model, there, PATIENCE));
+            let reached = self.decide(|census| census.names.contains(&name.into()), search);
+            report(record, Category::UnreachedState, name, *span, "reaches", reached);
         }
         let (mut evaluator, mut rng) = (Evaluator::new(program, self.task.budget), fastrand::Rng::with_seed(1));
         for Waivable { operation, plain, .. } in operations {
@@ -109,14 +168,17 @@ impl<'t> Reach<'t> {
             if record.findings.iter().any(is_dead) || self.states.iter().any(&mut fires) {
                 continue;
             }
-            let (mut program, at) = (model.program.clone(), At(operation.span));
-            let (own, taken) = (operation.define(&mut program, model.step), program.declare("taken", Type::Bool, at.0));
-            let noting = |def, value| at.op(Op::All, [at.call(&program, def), at.assign(taken, at.bool(value))]);
-            let (init, step) =
-                (noting(model.init, false), at.op(Op::Any, [noting(own, true), at.call(&program, model.step)]));
-            let (init, step) = (program.define("init", init), program.define("step", step));
-            let reached =
-                self.search(Model { program, init, step, control: None, claims: Vec::new() }, at.var(taken), PATIENCE);
+            let search = || {
+                let (mut program, at) = (model.program.clone(), At(operation.span));
+                let (own, taken) =
+                    (operation.define(&mut program, model.step), program.declare("taken", Type::Bool, at.0));
+                let noting = |def, value| at.op(Op::All, [at.call(&program, def), at.assign(taken, at.bool(value))]);
+                let (init, step) =
+                    (noting(model.init, false), at.op(Op::Any, [noting(own, true), at.call(&program, model.step)]));
+                let (init, step) = (program.define("init", init), program.define("step", step));
+                self.search(Model { program, init, step, control: None, claims: Vec::new() }, at.var(taken), PATIENCE)
+            };
+            let reached = self.decide(|census| !census.missing.contains(&operation.span), search);
             report(record, Category::UnreachedOperation, &operation.name, operation.span, "takes", reached);
         }
     }

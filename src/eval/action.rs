@@ -269,8 +269,11 @@ impl<'p> Evaluator<'p> {
 
     fn branch(&mut self, branches: &'p [Expr], scope: Scope, rest: Option<&Rest<'_, 'p>>, walk: &mut Walk) -> Flow {
         let order = match &mut walk.guide {
-            Guide::Every => None,
-            Guide::Random { rng, bias, .. } => Some(biased_order(branches, rng, *bias)),
+            Guide::Every => self.worth_trying(branches),
+            Guide::Random { rng, bias, .. } => {
+                let open = self.worth_trying(branches).unwrap_or_else(|| (0..branches.len()).collect());
+                Some(biased_order(branches, open, rng, *bias))
+            }
             Guide::Script { choices, unnamed, .. } => {
                 *unnamed = true;
                 match choices.get(walk.choices.len()) {
@@ -356,12 +359,12 @@ impl<'p> Evaluator<'p> {
     }
 }
 
-fn biased_order(branches: &[Expr], rng: &mut fastrand::Rng, bias: u64) -> Vec<usize> {
+fn biased_order(branches: &[Expr], open: Vec<usize>, rng: &mut fastrand::Rng, bias: u64) -> Vec<usize> {
     let handicap = |branch: &Expr| {
         let seed = bias ^ u64::from(branch.span.start).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         [1.0, 1.0, 4.0, 1000.0][fastrand::Rng::with_seed(seed).usize(..4)]
     };
-    let mut order: Vec<_> = branches.iter().map(|branch| rng.f64() * handicap(branch)).zip(0..).collect();
+    let mut order: Vec<_> = open.into_iter().map(|index| (rng.f64() * handicap(&branches[index]), index)).collect();
     order.sort_by(|a, b| a.0.total_cmp(&b.0));
     order.into_iter().map(|(_, index)| index).collect()
 }

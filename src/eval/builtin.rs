@@ -52,6 +52,18 @@ impl<'p> Evaluator<'p> {
                     _ => ill_typed(span),
                 })?;
             }
+            Op::Union
+            | Op::Append
+            | Op::Concat
+            | Op::Range
+            | Op::Put
+            | Op::Flatten
+            | Op::Indices
+            | Op::Keys
+            | Op::Tail
+            | Op::Slice => {
+                return self.apply_rest(op, args, span).and_then(|value| self.made(value));
+            }
             _ => return self.apply_rest(op, args, span),
         }))
     }
@@ -152,7 +164,8 @@ impl<'p> Evaluator<'p> {
             }
             Op::Concat => {
                 let (front, back) = (self.items(&args[0])?, self.items(&args[1])?);
-                Value::List(listed(front.iter().chain(&*back).cloned().collect(), span)?)
+                within_limit(front.len() + back.len(), span)?;
+                Value::List(front.iter().chain(&*back).cloned().collect())
             }
             Op::Head | Op::Tail => match self.items(&args[0])?.split_first() {
                 Some((head, _)) if op == Op::Head => head.clone(),

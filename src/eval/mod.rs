@@ -2,6 +2,7 @@
 
 mod action;
 mod builtin;
+mod dispatch;
 pub mod replay;
 pub mod run;
 mod sets;
@@ -13,6 +14,9 @@ use std::sync::Arc;
 use crate::budget::{Budget, Stop};
 use crate::model::{Arm, Binder, DefId, Expr, Kind, LazySet, Level, Op, Program, Slot, Value};
 use crate::source::Span;
+
+/// The elements of a collection whose making is not left to the next poll of the budget.
+const LARGE: usize = 1 << 14;
 
 /// Why an evaluation gave no value.
 #[derive(Clone, Debug, PartialEq)]
@@ -72,6 +76,8 @@ pub struct Evaluator<'p> {
     /// The values of definitions without parameters, and which of them depend on the state.
     cache: Vec<Option<Value>>,
     volatile: Vec<DefId>,
+    /// By the address of the branches.
+    dispatch: rustc_hash::FxHashMap<usize, dispatch::Dispatch>,
     /// Kept so that it need not be allocated each time.
     empty_set: Value,
     work: u64,
@@ -91,6 +97,7 @@ impl<'p> Evaluator<'p> {
             base: 0,
             cache: vec![None; program.defs.len()],
             volatile: Vec::new(),
+            dispatch: Default::default(),
             empty_set: Value::set(Vec::new()),
             work: 0,
             work_limit: u64::MAX,
@@ -155,6 +162,22 @@ impl<'p> Evaluator<'p> {
     fn tick(&mut self) -> Result<()> {
         self.work += 1;
         if self.work.is_multiple_of(1024) { self.poll() } else { Ok(()) }
+    }
+
+    /// Counts the making of a value, which for a large collection is worth many calls and may soon be repeated.
+    #[inline]
+    fn made(&mut self, value: Value) -> Result<Value> {
+        let length = match &value {
+            Value::Set(items) | Value::List(items) => items.len(),
+            Value::Map(entries) => 2 * entries.len(),
+            _ => 0,
+        };
+        if length >= LARGE {
+            self.work += (length / 16) as u64;
+            let room = self.budget.reserve((4 * length * size_of::<Value>()) as u64);
+            self.poll().and(room.map_err(|stop| Box::new(Halt::Stopped(stop))))?;
+        }
+        Ok(value)
     }
 
     #[cold]

@@ -14,6 +14,7 @@ use crate::eval::replay::Trace;
 use crate::model::diff::changes;
 use crate::model::{Model, State, Value};
 use crate::report::{Outcome, counted, label};
+use crate::spec::Spec;
 
 /// A model without named states is drawn whole if it has at most this many.
 const MAX_STATES: usize = 40;
@@ -101,10 +102,10 @@ fn section(number: usize, Checked { spec, report, exploration, .. }: &Checked, a
             }
             .panes {
                 @if !traces.is_empty() {
-                    .runs { @for (title, trace) in &traces { (stepper(model, title, trace, diagram.as_ref().map(|own| &own.1))) } }
+                    .runs { @for (title, trace) in &traces { (stepper(spec, title, trace, diagram.as_ref().map(|own| &own.1))) } }
                 }
                 @match &diagram {
-                    Some((svg, _, caption)) => figure { figcaption.faint { (caption) } .scroll { (svg) } },
+                    Some((svg, _, caption)) => figure { figcaption.faint { (caption) "; the round ones are initial" } .scroll { (svg) } },
                     None => p.faint { "The model is too large to draw." },
                 }
             }
@@ -141,7 +142,8 @@ fn values(model: &Model, before: Option<&State>, state: &State) -> Markup {
     }
 }
 
-fn stepper(model: &Model, title: &str, trace: &Trace, graph: Option<&Graph>) -> Markup {
+fn stepper(spec: &Spec, title: &str, trace: &Trace, graph: Option<&Graph>) -> Markup {
+    let model = &spec.model;
     let before = |number: usize| number.checked_sub(1).map(|number| &trace.steps[number].state);
     html! {
         section.run tabindex="0" data-loop=[trace.loop_start] {
@@ -158,7 +160,7 @@ fn stepper(model: &Model, title: &str, trace: &Trace, graph: Option<&Graph>) -> 
                         @let looping = trace.loop_start.is_some_and(|start| number > start);
                         tr.step.looping[looping] data-at=[graph.and_then(|graph| graph.node_of(model, &step.state))] {
                             td { (number) @if looping { " ↻" } }
-                            th { (step.label) }
+                            th { (step.label) @if number > 0 && spec.has_prose_guard(&step.label.action) { " *" } }
                             td { (changes(model, before(number), &step.state)) }
                         }
                     }
@@ -166,6 +168,9 @@ fn stepper(model: &Model, title: &str, trace: &Trace, graph: Option<&Graph>) -> 
                 }
             }
             @if let Some(start) = trace.loop_start { p { "↻ These steps lead back to the state of step " (start) ", and repeat for ever." } }
+            @if trace.steps.iter().skip(1).any(|step| spec.has_prose_guard(&step.label.action)) {
+                p.faint { "* This guard is only prose, so it was not evaluated." }
+            }
             @if trace.maybe_shorter { p { "A shorter counterexample was not ruled out." } }
             @for (number, step) in trace.steps.iter().enumerate() { (values(model, before(number), &step.state)) }
         }

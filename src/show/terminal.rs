@@ -186,12 +186,7 @@ pub(super) fn advice(spec: &Spec, report: &Report, traces: &[Trace]) -> Option<S
 
 pub(super) fn steps(spec: &Spec, trace: &Trace) -> String {
     let model = &spec.model;
-    let is_prose = |label: &Label| {
-        spec.diagram
-            .iter()
-            .flat_map(|diagram| &diagram.arrows)
-            .any(|arrow| arrow.prose_guard && label.action == arrow.id)
-    };
+    let is_prose = |label: &Label| spec.has_prose_guard(&label.action);
     let action = |label: &Label, number: usize| match number {
         0 if model.control.is_some() => label.action.to_string(),
         _ => label.to_string() + if number > 0 && is_prose(label) { " *" } else { "" },

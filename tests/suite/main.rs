@@ -8,6 +8,8 @@ mod engines;
 mod expressions;
 mod format;
 mod fragments;
+mod limits;
+mod manual;
 mod markdown;
 mod outcomes;
 mod proofs;

@@ -3,6 +3,7 @@
 mod cover;
 mod interface;
 mod mutation;
+mod recording;
 mod rust;
 mod types;
 

@@ -56,6 +56,17 @@ pub fn sites(program: &Program, action: DefId) -> Vec<Site> {
     sites.into_iter().collect()
 }
 
+/// False only for an action that does nothing but assign.
+pub fn may_be_disabled(program: &Program, action: &Expr) -> bool {
+    match &action.kind {
+        Kind::Assign(..) => false,
+        Kind::Op(Op::All, parts) => parts.iter().any(|part| may_be_disabled(program, part)),
+        Kind::Let { body, .. } => may_be_disabled(program, body),
+        Kind::Call(def, _) => may_be_disabled(program, &program.defs[*def].body),
+        _ => true,
+    }
+}
+
 pub fn mutated(program: &mut Program, action: DefId, target: Site) -> DefId {
     Mutation { target, copies: FxHashMap::default() }.def(program, action)
 }

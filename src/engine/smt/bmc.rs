@@ -50,8 +50,7 @@ pub fn search(task: &Task, ground: &Groundwork, effort: &mut Effort) -> Result<F
 pub fn copies<'s, 'p>(task: &Task, system: &'s mut System<'p>) -> Copies<'s, 'p> {
     let mut copies = Copies::from_init(system);
     copies.propagate = task.uses(Optimisation::Propagation);
-    // Of the shortest executions of a plain model, one in particular is wanted.
-    if task.uses(Optimisation::Ordering) && !task.model.is_plain() {
+    if task.uses(Optimisation::Ordering) {
         copies.order_actions();
     }
     copies
@@ -141,13 +140,6 @@ impl Deepening<'_> {
         let violations = self.unrolling.violations()?;
         let any = self.unrolling.graph().any(violations.iter().copied());
         let Some(mut solution) = self.refute(any)? else { return Ok(None) };
-        if self.task.model.is_plain() {
-            // Breadth-first order is the order of the transitions taken, step by step.
-            self.solver.assert(any);
-            for frame in 1..self.frames.len() {
-                self.minimise(&self.frames[frame].selectors.clone(), &mut solution)?;
-            }
-        }
         let goal = self.task.goals[self.minimise(&violations, &mut solution)?];
         Ok(Some(Finding::Violation(goal, Path::Choices(self.unrolling.choices(&mut solution)))))
     }

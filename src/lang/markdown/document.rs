@@ -9,6 +9,9 @@ use super::{cell, near_miss};
 use crate::error::Diagnostic;
 use crate::source::{Sources, Span};
 
+/// The YAML parser takes time quadratic in the nesting.
+const MAX_FRONTMATTER: usize = 32 << 10;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Section {
     Constraints,
@@ -102,6 +105,13 @@ impl<'t> Document<'t> {
     }
 
     fn read_frontmatter(&mut self, opening: &str) -> Result<()> {
+        if self.frontmatter.len() > MAX_FRONTMATTER {
+            return Err(Diagnostic::new(
+                "limit",
+                self.span(opening),
+                format!("the frontmatter has more than {MAX_FRONTMATTER} bytes"),
+            ));
+        }
         self.extra = serde_norway::from_str(self.frontmatter).map_err(|error| {
             let at = error.location().and_then(|at| self.frontmatter.get(at.index()..)).unwrap_or(opening);
             let error = self.error(at, format!("the frontmatter is not a YAML mapping: {error}"));

@@ -21,6 +21,9 @@ use crate::lang::{Selection, file_stem};
 use crate::model::{Level, Value};
 use crate::source::Sources;
 
+/// In [`Evaluator::work`]. No verdict rests on an assumption, so one that takes more is passed over.
+const ASSUMPTION_EFFORT: u64 = 20_000_000;
+
 pub struct Unit {
     pub workspace: Workspace,
     pub main: ModuleId,
@@ -182,7 +185,9 @@ impl Unit {
                 if lowering.program.defs[def].body.level != Level::Constant {
                     continue;
                 }
-                let why = match Evaluator::new(&lowering.program, budget).evaluate(def).map_err(|halt| *halt) {
+                let mut evaluator = Evaluator::new(&lowering.program, budget);
+                evaluator.limit_work(ASSUMPTION_EFFORT);
+                let why = match evaluator.evaluate(def).map_err(|halt| *halt) {
                     Ok(Value::Bool(false)) => "is false".to_owned(),
                     Err(Halt::Error(_, why)) => format!("fails: {why}"),
                     _ => continue,

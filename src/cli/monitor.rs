@@ -1,0 +1,51 @@
+//! A thread beside a long run. It shows progress on a terminal, and ends the process if a step that polls no budget
+//! overruns one.
+
+use std::io::IsTerminal;
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::mpsc::{self, RecvTimeoutError};
+use std::time::{Duration, Instant};
+
+use bytesize::ByteSize;
+use indicatif::{HumanCount, ProgressBar};
+use specodelic::budget::{Budget, POLL, resident_memory};
+use specodelic::{Error, Outcome};
+
+use super::{UNDECIDED, complain, errors_json, say_json};
+
+const REFRESH: Duration = Duration::from_millis(250);
+
+pub fn during<T>(budget: &Budget, timeout: Option<Duration>, json: bool, work: impl FnOnce() -> T) -> T {
+    let (running, finished) = mpsc::channel::<()>();
+    std::thread::scope(|scope| {
+        scope.spawn(move || {
+            let (bar, start) = (std::io::stderr().is_terminal().then(ProgressBar::new_spinner), Instant::now());
+            let mut shown = start;
+            while finished.recv_timeout(2 * POLL) == Err(RecvTimeoutError::Timeout) {
+                if let Some(stop) = budget.overrun(timeout) {
+                    let error = [Error::new("timed_out", format!("{stop} in a step that cannot be interrupted"))];
+                    if json {
+                        say_json(&serde_json::json!({"outcome": Outcome::TimedOut, "errors": errors_json(&error)}));
+                    }
+                    complain(&error);
+                    std::process::exit(UNDECIDED.into());
+                }
+                if let Some(bar) = bar.as_ref().filter(|_| shown.elapsed() >= REFRESH) {
+                    shown = Instant::now();
+                    bar.set_message(progress(budget, start.elapsed().as_secs_f64()));
+                    bar.tick();
+                }
+            }
+            bar.inspect(|bar| bar.finish_and_clear());
+        });
+        let _running = running;
+        work()
+    })
+}
+
+fn progress(budget: &Budget, seconds: f64) -> String {
+    let (depth, states) = (budget.progress().depth.load(Relaxed), budget.progress().states.load(Relaxed));
+    let rate = HumanCount((states as f64 / seconds) as u64);
+    let states = if states == 0 { String::new() } else { format!(", {} states, {rate}/s", HumanCount(states)) };
+    format!("{seconds:.0} s: depth {depth}{states}, {}", ByteSize::b(resident_memory()))
+}
