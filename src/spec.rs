@@ -56,7 +56,7 @@ pub struct Arrow {
     pub id: String,
     pub from: usize,
     pub to: usize,
-    /// Whether the guard has no executable part, so that the transition is always allowed.
+    /// Whether it has a guard with no executable part, so that it is always allowed.
     pub prose_guard: bool,
 }
 
@@ -108,6 +108,8 @@ pub struct Spec {
     pub model: Model,
     /// In the order of a report's `claims`.
     pub required: Vec<Required>,
+    /// The required claims that the format adds, which no user can remove.
+    pub built_in: Vec<String>,
     /// Invariants in prose.
     pub unchecked: Vec<String>,
     /// Predicates for which a shortest run that makes them true is wanted.
@@ -116,6 +118,8 @@ pub struct Spec {
     pub inductive: Option<DefId>,
     /// Definitions that could be checked as invariants, if none was asked for.
     pub candidates: Vec<String>,
+    /// Temporal definitions, which are checked only on request, if nothing was asked for.
+    pub unasked: Vec<String>,
     /// The texts of `--input` and `--assume`, which are part of the model's initial action.
     pub inputs: Vec<String>,
     pub assumptions: Vec<String>,
@@ -134,17 +138,19 @@ impl Spec {
     pub fn new(id: &str, model: Model, required: Vec<Required>) -> Spec {
         let (stem, path, unchecked, observations, inductive, candidates, diagram, value_bound, scope) =
             Default::default();
-        let (inputs, assumptions, observed, named_states) = Default::default();
+        let (built_in, unasked, inputs, assumptions, observed, named_states) = Default::default();
         Spec {
             id: id.into(),
             stem,
             path,
             model,
             required,
+            built_in,
             unchecked,
             observations,
             inductive,
             candidates,
+            unasked,
             inputs,
             assumptions,
             observed,

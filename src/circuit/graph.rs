@@ -9,6 +9,7 @@ use crate::budget::{Budget, Undecided};
 
 /// The most nodes in one graph.
 pub const MAX_NODES: usize = 20_000_000;
+const LARGE: usize = 1 << 21;
 
 pub type NodeId = usize;
 
@@ -172,6 +173,10 @@ impl Graph {
     pub fn check(&self, budget: &Budget) -> Result<(), Undecided> {
         if self.size() > MAX_NODES {
             return Err(Undecided::Unknown(format!("the circuit has more than {MAX_NODES} gates")));
+        }
+        // Its tables double when they are full.
+        if self.size() > LARGE {
+            budget.reserve((self.size() * 2 * size_of::<(Node, u32)>()) as u64)?;
         }
         Ok(budget.check()?)
     }

@@ -13,6 +13,7 @@ pub mod flatten;
 pub mod graph;
 pub mod influence;
 pub mod layout;
+mod list;
 pub mod range;
 mod rule;
 pub mod storage;

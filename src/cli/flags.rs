@@ -37,7 +37,7 @@ pub struct What {
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
     invariant: Vec<String>,
     /// Several invariants to check
-    #[arg(long, num_args = 1.., value_name = "EXPR")]
+    #[arg(long, num_args = 1.., value_name = "EXPR", value_parser = no_path)]
     invariants: Vec<String>,
     /// Temporal formulas to check: names with commas between them, or an expression
     #[arg(long, value_name = "EXPR", allow_hyphen_values = true)]
@@ -89,6 +89,14 @@ pub struct Effort {
     /// Switch optimisations off; verdicts and trace lengths stay the same
     #[arg(long, value_delimiter = ',', value_name = "NAMES", hide_short_help = true)]
     disable: Vec<Optimisation>,
+}
+
+fn no_path(text: &str) -> Result<String, &'static str> {
+    if std::path::Path::new(text).is_file() && Language::of(text.as_ref()).is_some() {
+        Err("put the spec before this flag")
+    } else {
+        Ok(text.into())
+    }
 }
 
 /// Nobody means a limit of a few thousand bytes, nor of a million megabytes.

@@ -11,16 +11,18 @@ use indicatif::{HumanCount, ProgressBar};
 use specodelic::budget::{Budget, POLL, resident_memory};
 use specodelic::{Error, Outcome};
 
-use super::{UNDECIDED, complain, errors_json, say_json};
+use super::{UNDECIDED, complain, errors_json, say_json, warn};
 
 const REFRESH: Duration = Duration::from_millis(250);
+/// Without a terminal, a long run says now and then that it is alive.
+const FIRST_REMINDER: Duration = Duration::from_secs(10);
 
 pub fn during<T>(budget: &Budget, timeout: Option<Duration>, json: bool, work: impl FnOnce() -> T) -> T {
     let (running, finished) = mpsc::channel::<()>();
     std::thread::scope(|scope| {
         scope.spawn(move || {
             let (bar, start) = (std::io::stderr().is_terminal().then(ProgressBar::new_spinner), Instant::now());
-            let mut shown = start;
+            let (mut shown, mut reminder) = (start, FIRST_REMINDER);
             while finished.recv_timeout(2 * POLL) == Err(RecvTimeoutError::Timeout) {
                 if let Some(stop) = budget.overrun(timeout) {
                     let error = [Error::new("timed_out", format!("{stop} in a step that cannot be interrupted"))];
@@ -29,6 +31,14 @@ pub fn during<T>(budget: &Budget, timeout: Option<Duration>, json: bool, work: i
                     }
                     complain(&error);
                     std::process::exit(UNDECIDED.into());
+                }
+                if bar.is_none() && timeout.is_none() && start.elapsed() >= reminder {
+                    let advice = "`--timeout-secs` or `--max-steps` would limit it";
+                    warn(&format!(
+                        "still searching after {}; {advice}",
+                        progress(budget, start.elapsed().as_secs_f64())
+                    ));
+                    reminder *= 4;
                 }
                 if let Some(bar) = bar.as_ref().filter(|_| shown.elapsed() >= REFRESH) {
                     shown = Instant::now();

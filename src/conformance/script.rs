@@ -49,8 +49,8 @@ pub fn convention(span: Span, message: impl Into<String>, hint: &str) -> Diagnos
     Diagnostic::new("convention", span, message).with_hint(hint)
 }
 
-pub fn failure(halt: Box<Halt>, span: Span) -> Diagnostic {
-    match *halt {
+fn failure(halt: Halt, span: Span) -> Diagnostic {
+    match halt {
         Halt::Error(span, why) | Halt::Refused(span, why) => {
             Diagnostic::new("conformance", span, format!("the model fails: {why}"))
         }
@@ -61,7 +61,7 @@ pub fn failure(halt: Box<Halt>, span: Span) -> Diagnostic {
 pub fn evaluate(program: &Program, def: DefId, state: &[Value]) -> Result<Value> {
     let mut evaluator = Evaluator::new(program, &Budget::default());
     evaluator.enter(state.iter().cloned());
-    evaluator.evaluate(def).map_err(|halt| failure(halt, program.defs[def].span))
+    evaluator.evaluate(def).map_err(|halt| failure(*halt, program.defs[def].span))
 }
 
 impl Call {
@@ -79,7 +79,7 @@ impl Call {
             }
         });
         match walked.and_then(|walked| walked.error.map_or(Ok(()), |(error, _)| Err(error))) {
-            Err(halt) => Err(failure(halt, self.span)),
+            Err(halt) => Err(failure(*halt, self.span)),
             Ok(()) if next.len() > MAX_SUCCESSORS => {
                 Err(Diagnostic::new("limit", self.span, format!("this has over {MAX_SUCCESSORS} successors")))
             }
@@ -244,6 +244,7 @@ pub fn actions(contract: &Contract) -> Result<Vec<DefId>> {
 pub fn found(contract: &mut Contract, found: &[Found]) -> Result<Vec<Script>> {
     let (actions, program) = (actions(contract)?, &mut contract.program);
     let span = contract.machine.map_or(Span::default(), |[_, step]| program.defs[step].span);
+    let mut defined = rustc_hash::FxHashMap::default();
     let mut script = |own: &Found| {
         let mut steps = Vec::new();
         for call in &own.calls {
@@ -251,7 +252,10 @@ pub fn found(contract: &mut Contract, found: &[Found]) -> Result<Vec<Script>> {
             let (span, values) =
                 (program.defs[action].span, call.arguments.iter().map(itf::parse).collect::<Option<Vec<_>>>()?);
             (values.len() == program.defs[action].arity).then_some(())?;
-            let arguments = program.define("arguments", At(span).constant(Value::Tuple(values.into())));
+            let values = Value::Tuple(values.into());
+            let arguments = *defined
+                .entry(values.clone())
+                .or_insert_with(|| program.define("arguments", At(span).constant(values)));
             steps.push(Step::Call(Call { action, arguments, allowed: None, span }));
         }
         let violates = match &own.violates {

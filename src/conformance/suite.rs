@@ -205,7 +205,7 @@ impl<S: Subject> Run<'_, S> {
                 (Err(_), true) => {
                     return self.arrive(
                         self.subject.snapshot(),
-                        &[self.state.clone()],
+                        std::slice::from_ref(&self.state.clone()),
                         first.span,
                         "the refused call changed the state",
                     );
@@ -229,7 +229,7 @@ impl<S: Subject> Run<'_, S> {
         }
         self.arrive(
             self.subject.snapshot(),
-            &[self.state.clone()],
+            std::slice::from_ref(&self.state.clone()),
             first.span,
             "the code is not in the last state that it reported",
         )

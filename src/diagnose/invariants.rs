@@ -25,7 +25,7 @@ pub struct Invariant {
 
 impl Session<'_> {
     /// Says whether some state meets them all. Those that cannot be encoded are left out from here on.
-    pub(super) fn invariants(&mut self, claims: &[&Claim]) -> bool {
+    pub(super) fn invariants(&mut self, claims: &[&Claim], is_built_in: impl Fn(&str) -> bool) -> bool {
         let (program, init) = (self.symbols.program, self.task.model.init);
         for (Claim { id, span, .. }, def) in
             claims.iter().filter_map(|claim| Some((claim, claim.property.predicate()?)))
@@ -45,7 +45,7 @@ impl Session<'_> {
         let consistent = self.about(&first.id, first.span, Self::consistency).unwrap_or(false);
         let mut pool = self.invariants.clone();
         // Of two that say the same, the later is the redundant one.
-        for own in self.invariants.clone().iter().rev().filter(|_| consistent) {
+        for own in self.invariants.clone().iter().rev().filter(|own| consistent && !is_built_in(&own.id)) {
             let others = pool.iter().filter(|other| other.id != own.id).cloned().collect_vec();
             if self.about(&own.id, own.span, |this| this.is_redundant(own, &others)) == Some(true) {
                 pool = others;

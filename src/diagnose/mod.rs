@@ -94,7 +94,7 @@ pub fn diagnose(spec: &Spec, scope: usize, options: &Options, pool: &rayon::Thre
     };
     let whole = program.defs[model.step].span;
     if session.about(&spec.id, whole, |session| session.open(spec, scope)).is_some() {
-        let consistent = session.invariants(&invariants);
+        let consistent = session.invariants(&invariants, |id| spec.built_in.iter().any(|own| own == id));
         if !consistent {
             not_analysed.push((spec.id.clone(), "no state meets the invariants, so nothing was asked under them"));
         }

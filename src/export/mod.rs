@@ -52,7 +52,14 @@ pub fn export(spec: &Spec, format: Format, options: &Options, pool: &rayon::Thre
         (Format::Smt2, None) => bounded_query(&task).map(String::into_bytes),
         (Format::Aiger, None) => aiger::circuit(&task),
     }
-    .map_err(|why| Error::new("export", format!("cannot export {}: {why}", spec.path.display())))
+    .map_err(|why| {
+        let error = Error::new("export", format!("cannot export {}: {why}", spec.path.display()));
+        if matches!(format, Format::Dot | Format::Mermaid) {
+            error.with_hint("try smaller constants, or a larger `--max-states`")
+        } else {
+            error
+        }
+    })
 }
 
 fn bounded_query(task: &Task) -> Result<String, Undecided> {

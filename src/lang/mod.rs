@@ -98,7 +98,11 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Input>, Error> {
                 // A dangling link is passed on, and matters only if it is named like a spec.
                 Err(error) => match error.path().filter(|path| error.depth() > 0 && path.is_symlink()) {
                     Some(link) => (link.to_owned(), false),
-                    None => return Err(Error::new("unreadable_file", error.to_string())),
+                    None => {
+                        let why =
+                            error.path().zip(error.io_error()).map(|(path, why)| format!("{}: {why}", path.display()));
+                        return Err(Error::new("unreadable_file", why.unwrap_or_else(|| error.to_string())));
+                    }
                 },
             };
             match Language::of(&path) {
@@ -140,6 +144,14 @@ pub fn load(paths: &[PathBuf], selection: &Selection, budget: &Budget) -> Result
     if set.specs.is_empty() && set.errors.is_empty() {
         let paths = paths.iter().map(|path| path.display()).join(", ");
         return Err(Error::new("no_specs", format!("there is no spec in {paths}")));
+    }
+    // A spec passes over the constants that are meant for another.
+    let binds = |spec: &Spec, text| spec.model.program.sources.iter().contains(&(Path::new("--const"), text));
+    if let Some(text) =
+        selection.constants.iter().find(|text| set.errors.is_empty() && !set.specs.iter().any(|spec| binds(spec, text)))
+    {
+        return Err(Error::new("name", format!("no spec takes `--const {text}`"))
+            .with_hint("it binds a Quint `const`; a wirespec constant is changed in its file"));
     }
     // Some file systems ignore case.
     if let Some((a, b)) = first_clash(&set.specs, |spec| spec.stem.to_lowercase()) {

@@ -77,9 +77,12 @@ impl Program {
 
     /// Adds a copy of a definition with another body.
     pub fn redefine(&mut self, def: DefId, change: impl FnOnce(&mut Program, &Expr) -> Expr) -> DefId {
-        let old = self.defs[def].clone();
-        let body = crate::budget::deeper(|| change(self, &old.body));
-        self.defs.push(Def { body, ..old });
+        // Nothing that a body calls refers back to it, so it can be lent out instead of copied.
+        let blank = At(self.defs[def].span).bool(false);
+        let old = std::mem::replace(&mut self.defs[def].body, blank);
+        let body = crate::budget::deeper(|| change(self, &old));
+        self.defs.push(Def { body, ..self.defs[def].clone() });
+        self.defs[def].body = old;
         self.defs.len() - 1
     }
 

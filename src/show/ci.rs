@@ -5,7 +5,7 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 use serde_json::{Value as Json, json};
 
-use super::terminal::{steps, summary};
+use super::terminal::{caveats, steps, summary};
 use crate::check::Checked;
 use crate::claims::Status;
 use crate::diagnose::{Diagnosis, Finding, Severity};
@@ -17,6 +17,8 @@ use crate::spec::Spec;
 #[derive(Clone, Copy, PartialEq)]
 enum Grade {
     Pass,
+    /// An invariant in prose.
+    Unchecked,
     Warning,
     Undecided,
     Fail,
@@ -59,6 +61,7 @@ impl Case {
 
     pub fn of_check(Checked { spec, report, exploration, .. }: &Checked) -> Vec<Case> {
         let places: std::collections::HashMap<_, _> = spec.required.iter().map(|own| (&own.id, own.span)).collect();
+        let extent = [summary(report)].into_iter().chain(caveats(spec, report)).join("; ");
         let claim = |claim: &ClaimRecord| {
             let grade = match claim.status {
                 Status::Verified => Grade::Pass,
@@ -70,7 +73,7 @@ impl Case {
             let place = span.map(|span| spec.model.program.sources.place(span));
             let message = match &claim.reason {
                 Some(reason) => format!("`{}`: {reason}", claim.id),
-                None => format!("`{}` holds {}", claim.id, summary(report)),
+                None => format!("`{}` holds {extent}", claim.id),
             };
             let case = Case::whole(spec, &claim.id, label(claim.status), grade, message);
             // An expression from the command line has no place in a file.
@@ -81,7 +84,9 @@ impl Case {
         let rest = report.reason.clone().filter(|_| report.claims.iter().all(|own| own.status == Status::Verified));
         let rest = rest.filter(|_| report.outcome != Outcome::NoCounterexample);
         let rest = rest.map(|reason| Case::whole(spec, "outcome", label(report.outcome), Grade::Undecided, reason));
-        report.claims.iter().map(claim).chain(rest).collect()
+        let prose =
+            |id: &String| Case::whole(spec, id, "unchecked".into(), Grade::Unchecked, format!("`{id}` is prose"));
+        report.claims.iter().map(claim).chain(rest).chain(report.unchecked_claim_ids.iter().map(prose)).collect()
     }
 
     pub fn of_diagnosis(spec: &Spec, diagnosis: &Diagnosis) -> Vec<Case> {
@@ -114,14 +119,14 @@ fn location(place: &Place) -> Json {
     json!({"physicalLocation": {"artifactLocation": {"uri": uri}, "region": region}})
 }
 
-/// What holds is left out, since code scanning shows every result as an alert.
+/// What holds or is prose is left out, since code scanning shows every result as an alert.
 pub fn sarif(cases: &[Case]) -> Json {
-    let alerts = cases.iter().filter(|case| case.grade != Grade::Pass);
+    let alerts = cases.iter().filter(|case| !matches!(case.grade, Grade::Pass | Grade::Unchecked));
     let result = |case: &Case| {
         let level = match case.grade {
             Grade::Fail | Grade::BadInput => "error",
             Grade::Undecided => "warning",
-            Grade::Warning | Grade::Pass => "note",
+            _ => "note",
         };
         // In a message, brackets make a link and braces a placeholder.
         let text = format!("{}: {}\n{}", case.spec, case.message, case.detail);
@@ -144,6 +149,7 @@ pub fn junit(cases: &[Case], allow_undecided: bool) -> String {
     let test = |case: &Case| {
         let mut status = match case.grade {
             Grade::Pass | Grade::Warning => TestCaseStatus::success(),
+            Grade::Unchecked => TestCaseStatus::skipped(),
             Grade::Undecided if allow_undecided => TestCaseStatus::skipped(),
             Grade::Undecided | Grade::BadInput => TestCaseStatus::non_success(NonSuccessKind::Error),
             Grade::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),

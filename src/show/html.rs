@@ -5,7 +5,7 @@ use maud::{DOCTYPE, Markup, PreEscaped, html};
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
-use super::terminal::{advice, summary};
+use super::terminal::{advice, caveats, summary};
 use crate::budget::Budget;
 use crate::check::{Checked, Options, Run};
 use crate::diagram::Graph;
@@ -85,8 +85,7 @@ fn section(number: usize, Checked { spec, report, exploration, .. }: &Checked, a
             }
             @if let Some(reason) = &report.reason { p { b { "Why: " } (reason) } }
             @if let Some(advice) = advice(spec, report, &exploration.traces) { p { b { "Try: " } (advice) } }
-            @if !report.inputs.is_empty() { p { b { "With any initial: " } (report.inputs.join(", ")) } }
-            @if !report.assumptions.is_empty() { p { b { "Assuming at first: " } (report.assumptions.join(", ")) } }
+            @for caveat in caveats(spec, report) { p { (caveat) } }
             @if !report.never_taken.is_empty() { p { b { "No run takes: " } (report.never_taken.join(", ")) } }
             table.claims {
                 @for claim in &report.claims {

@@ -5,6 +5,7 @@ use std::fmt::Write;
 use annotate_snippets::{Group, Level, Renderer};
 use anstyle::{AnsiColor, Style};
 use itertools::Itertools;
+use rustc_hash::FxHashSet;
 
 use crate::budget::Budget;
 use crate::check::Checked;
@@ -14,7 +15,7 @@ use crate::error::snippet;
 use crate::eval::replay::{Step, Trace};
 use crate::eval::{Evaluator, Halt, Label};
 use crate::model::diff::changes;
-use crate::model::{Model, Value};
+use crate::model::{Level as Depends, Model, NO_DEADLOCK, Property, Value};
 use crate::report::{Outcome, Report, counted, label};
 use crate::spec::{Spec, ValueBound};
 
@@ -56,7 +57,7 @@ pub fn render(Checked { spec, report, exploration, .. }: &Checked, lemmas: bool)
         let own = spec.required.iter().find(|required| required.id == claim.id).map(|required| required.span);
         let (span, note) = match trace.and_then(|trace| trace.error.as_ref()) {
             Some(Halt::Error(span, why)) => (Some(*span), why.clone()),
-            _ => (own, claim.reason.clone().unwrap_or_default()),
+            _ => (own.filter(|_| claim.id != NO_DEADLOCK), claim.reason.clone().unwrap_or_default()),
         };
         out.extend(trace.map(|trace| format!("\n{}", steps(spec, trace))));
         if let Some(place) = span.map(|span| model.program.sources.place(span)) {
@@ -95,9 +96,7 @@ pub fn render(Checked { spec, report, exploration, .. }: &Checked, lemmas: bool)
                 .chain(proof.lemmas.is_empty().then(|| "    nothing more\n".into())),
         );
     }
-    for (what, texts) in [("with any initial", &report.inputs), ("assuming at first", &report.assumptions)] {
-        out.extend((!texts.is_empty()).then(|| format!("  {what}: {}\n", texts.join(", "))));
-    }
+    out.extend(caveats(spec, report).into_iter().map(|caveat| format!("  {caveat}\n")));
     for operation in &exploration.never_taken {
         let (warning, place) = (painted("warning", Outcome::TimedOut), model.program.sources.place(operation.span));
         writeln!(out, "  {warning}: no run takes `{}` at {place}", operation.name).ok();
@@ -105,6 +104,32 @@ pub fn render(Checked { spec, report, exploration, .. }: &Checked, lemmas: bool)
     out.extend(report.reason.as_ref().map(|reason| format!("  why: {reason}\n")));
     out.extend(advice(spec, report, &exploration.traces).map(|advice| format!("  try: {advice}\n")));
     out
+}
+
+/// What a verdict assumes or leaves out.
+pub(super) fn caveats(spec: &Spec, report: &Report) -> Vec<String> {
+    let ids: FxHashSet<_> =
+        report.claims.iter().filter(|own| own.status == Status::Verified).map(|own| &own.id).collect();
+    let verified = || spec.model.claims.iter().filter(|own| ids.contains(&own.id));
+    let about_runs = |property| matches!(property, Property::Temporal(_) | Property::NoDeadlock);
+    let is_initial = |property| matches!(property, Property::Temporal(def) if spec.model.program.defs[def].body.level <= Depends::State);
+    let initial = verified().filter(|own| is_initial(own.property)).map(|own| own.id.clone()).collect();
+    // An invariant holds all the more if a guard is stricter, but progress may not.
+    let matters = verified().any(|own| about_runs(own.property));
+    let arrows = spec.diagram.iter().flat_map(|diagram| &diagram.arrows);
+    let prose = arrows.filter(|arrow| matters && arrow.prose_guard).map(|arrow| arrow.id.clone()).collect();
+    let lists = [
+        ("with any initial", &report.inputs),
+        ("assuming at first", &report.assumptions),
+        ("only about the initial state, for want of `always`", &initial),
+        ("always allowed, as their guards are prose", &prose),
+        ("not checked without `--temporal`", &spec.unasked),
+    ];
+    lists
+        .into_iter()
+        .filter(|list| !list.1.is_empty())
+        .map(|(what, names)| format!("{what}: {}", names.join(", ")))
+        .collect()
 }
 
 pub(super) fn summary(report: &Report) -> String {
@@ -118,7 +143,11 @@ pub(super) fn summary(report: &Report) -> String {
         (None, Some(depth)) if report.reason.is_some() && !report.claims.is_empty() => {
             Some(format!("no violation within {}", counted(depth, "step")))
         }
-        (None, _) => None,
+        (None, _) => {
+            let bound =
+                report.bound.max_steps.filter(|_| report.claims.iter().any(|claim| claim.status == Status::Verified));
+            bound.map(|steps| format!("asked about {} only", counted(steps, "step")))
+        }
     };
     let states = (report.states_explored > 0).then(|| counted(report.states_explored, "state"));
     let engine =
@@ -141,7 +170,21 @@ fn merely_stutters(model: &Model, trace: &Trace) -> bool {
 
 pub(super) fn advice(spec: &Spec, report: &Report, traces: &[Trace]) -> Option<String> {
     if spec.value_bound.is_none() && traces.iter().any(|trace| merely_stutters(&spec.model, trace)) {
-        return Some("a run may stop although it could go on; to rule that out, assume `weakFair(step, vars)`".into());
+        let program = &spec.model.program;
+        let vars = if spec.is_markdown() {
+            "vars".into()
+        } else {
+            format!("({})", program.vars.iter().map(|var| var.name).join(", "))
+        };
+        let step = program.defs[spec.model.step].name;
+        return Some(format!(
+            "a run may stop although it could go on; to rule that out, assume `weakFair({step}, {vars})`"
+        ));
+    }
+    if let (Some(ValueBound::Below(bound)), Some("TypeOK")) =
+        (spec.value_bound, report.violated_invariant_id.as_deref())
+    {
+        return Some(format!("the last step stores a number that is not below {bound}; if it may, raise `--bound`"));
     }
     let (reason, explicit) = (report.reason.as_deref()?, report.backend.engine != "smt");
     if report.claims.is_empty() {
@@ -156,10 +199,13 @@ pub(super) fn advice(spec: &Spec, report: &Report, traces: &[Trace]) -> Option<S
     let advice = [
         (
             "depth budget",
-            if report.bound.max_steps.is_some() {
-                "a `--max-depth` of at least `--max-steps`"
-            } else {
-                "a larger `--max-depth`, or `--max-steps K` to ask about K steps only"
+            match report.bound.max_steps {
+                Some(steps) if steps > report.bound.max_depth => "a `--max-depth` of at least `--max-steps`",
+                Some(_) => "a finite model and no `--max-steps`; for liveness, that is only a depth budget",
+                None if spec.model.claims.iter().any(|claim| matches!(claim.property, Property::Temporal(_))) => {
+                    "a larger `--max-depth`, and a limit on every variable: liveness needs a finite model"
+                }
+                None => "a larger `--max-depth`, or `--max-steps K` to ask about K steps only",
             },
         ),
         ("states ran out", "a larger `--max-states`, or `--engine smt`"),

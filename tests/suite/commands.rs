@@ -100,3 +100,33 @@ fn the_small_commands() {
     let printed: Value = serde_json::from_str(&project.run("test lock.qnt --json").expect(0, "").stdout).unwrap();
     assert_eq!((&printed["passed"], &printed["failed"]), (&json!(["raceTest", "grabTest"]), &json!([])));
 }
+
+#[test]
+fn a_verdict_says_what_it_leaves_out() {
+    let project = Project::with("fixtures/data/wallet.md");
+    project
+        .run("check wallet.md --all-claims --max-steps 3 --invariant balance<99")
+        .expect(1, "asked about 3 steps only");
+    project.run("check wallet.md --const N=1").expect(2, "no spec takes `--const N=1`");
+    project.edit("wallet.md", "quint: promised <= balance", "promised <= balance");
+    let output =
+        project.run("check wallet.md --deadlock --max-steps 2").expect(0, "`promised <= balance` is read as prose");
+    output.expect(0, "always allowed, as their guards are prose: pay_fee, settle");
+
+    let model = "module m { var x: int action init = x' = 0 action step = x' = 1 invariant i = true temporal t = eventually(x == 2) }";
+    project.write("m.qnt", model);
+    project.run("check m.qnt").expect(0, "not checked without `--temporal`: t");
+    project.run("check m.qnt --temporal x==0").expect(0, "only about the initial state");
+    project.run("check m.qnt --temporal t").expect(1, "assume `weakFair(step, (x))`");
+    Project::with("fixtures/wirespec/link.wspec").run("check . --const RETRIES=9").expect(2, "no spec takes");
+}
+
+#[test]
+fn liveness_of_an_infinite_model_is_given_up_without_a_time_budget() {
+    let model = "module m { var x: int var y: int action init = all { x' = 0, y' = 0 }
+        action step = { nondet d = 1.to(3).oneOf() all { x' = x + d, y' = (y + d) % 7 } } }";
+    let project = Project::new(&[("m.qnt", model)]);
+    project
+        .run("check m.qnt --temporal weakFair(step,x).implies(eventually(x<0))")
+        .expect(3, "liveness needs a finite model");
+}

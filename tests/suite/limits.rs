@@ -29,6 +29,14 @@ fn vast_values_are_undecided_within_2_gb() {
         let project = Project::new(&[("m.qnt", &model("", invariant))]);
         limited(&project, "ulimit -v 2097152", "check m.qnt --engine bfs --threads 2").expect(3, reason);
     }
+    let doubling =
+        "module m { var x: List[int] action init = x' = [1] action step = x' = x.concat(x) invariant i = x != [] }";
+    limited(
+        &Project::new(&[("m.qnt", doubling)]),
+        "ulimit -v 2097152",
+        "check m.qnt --engine smt --threads 2 --max-steps 30",
+    )
+    .expect(3, "why: ");
 }
 
 #[test]

@@ -82,7 +82,7 @@ fn a_lasso_is_marked_everywhere() {
     let trace: itf::Trace<itf::Value> = itf::trace_from_str(&project.read("t.json")).unwrap();
     assert_eq!((trace.loop_index, trace.states.len()), (Some(1), 3));
     assert_eq!(project.report("crossing")["loop_start"], 1);
-    project.run("check crossing.qnt --temporal eventually(up)").expect(1, "assume `weakFair(step, vars)`");
+    project.run("check crossing.qnt --temporal eventually(up)").expect(1, "assume `weakFair(step, (up, car))`");
     project.run("check crossing.qnt --temporal insistent --engine stateright").expect(3, "stateright cannot");
     project.run("check crossing.qnt --temporal insistent").expect(0, "");
     project.run("gate crossing.qnt --temporal insistent").expect(0, "");

@@ -27,7 +27,7 @@ impl Recorder<'_> {
     fn phases(&self, action: DefId) -> Vec<(usize, usize)> {
         let (name, mut phases, mut base) = (self.contract.program.defs[action].name, Vec::new(), 0);
         for primitive in &self.contract.primitives {
-            let phase = |at: usize| if at % primitive.actions.len() == 0 { 0 } else { base + at };
+            let phase = |at: usize| if at.is_multiple_of(primitive.actions.len()) { 0 } else { base + at };
             phases.extend(primitive.actions.iter().positions(|own| name == **own).map(|at| (phase(at), phase(at + 1))));
             base += primitive.actions.len();
         }

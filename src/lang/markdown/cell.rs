@@ -34,6 +34,15 @@ pub fn miswritten_marker(cell: &str) -> Option<&'static str> {
     meant.find(|&known| fragments(cell).all(|(tag, _)| tag != known))
 }
 
+/// A code span without a marker that compares one of the `variables`, or calls an operator on it.
+pub fn unmarked_code<'t>(cell: &'t str, variables: &[&str]) -> Option<&'t str> {
+    let reads =
+        |span: &str| span.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| variables.contains(&word));
+    let is_marked = |span: &str| span.starts_with("**") || span.trim_start().to_lowercase().starts_with("quint");
+    let mut spans = cell.split('`').skip(1).step_by(2);
+    spans.find(|span| !is_marked(span) && span.contains(['<', '>', '=', '(']) && reads(span))
+}
+
 /// The cell's `quint:` span, without that prefix.
 fn quint<'t>(document: &Document, cell: &'t str) -> Result<Option<&'t str>> {
     let code = |part: &'t str| {

@@ -91,12 +91,22 @@ impl<'t> Document<'t> {
         Diagnostic::new("parse", self.span(at), message)
     }
 
-    /// Markers that the format reads as prose, although they were probably meant to run.
+    /// What the format reads as prose, although it was probably meant to run.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
-        let invariants = self.rows(Section::Constraints).filter(|row| row.cell("kind") == "invariant");
-        invariants.filter_map(|row| Some((row, cell::miswritten_marker(row.cell("expr"))?))).map(|(row, tag)| {
+        let variables: Vec<_> = self.rows(Section::Variables).map(|row| row.id.trim_matches('`')).collect();
+        self.rows.iter().filter_map(move |row| {
+            let cell = match row.section {
+                Section::Constraints if row.cell("kind") == "invariant" => row.cell("expr"),
+                Section::Transitions => row.cell("guard"),
+                _ => return None,
+            };
+            let marker = cell::miswritten_marker(cell).filter(|_| row.section == Section::Constraints);
+            let (what, remedy) = match marker {
+                Some(tag) => (row.id, format!("write `**{tag}:**` exactly")),
+                None => (cell::unmarked_code(cell, &variables)?, "put it in the cell's one `quint:` span".into()),
+            };
             let place = self.sources.place(self.span(row.id));
-            format!("{place}: `{}` is read as prose; to have it checked, write `**{tag}:**` exactly", row.id)
+            Some(format!("{place}: `{what}` is read as prose; to have it checked, {remedy}"))
         })
     }
 

@@ -208,7 +208,7 @@ fn translate<'t>(document: &'t Document<'t>, open: bool) -> Result<Translation<'
             id: row.id.to_owned(),
             from: position("from")?,
             to: position("to")?,
-            prose_guard: guard.is_none(),
+            prose_guard: guard.is_none() && !matches!(row.cell("guard"), "" | "-" | "—" | "–"),
         });
         let (def, inputs) = transition(document, row, guard, open)?;
         transitions.push((workspace.add_anonymous(0, def), inputs));
@@ -243,7 +243,9 @@ fn code<'t, T>(document: &Document<'t>, cell: &str, rule: impl FnOnce(&mut Parse
     let text = cell.trim_matches('`').trim();
     let text =
         if matches!(text, "-" | "—" | "–") { &text[..0] } else { text.strip_prefix("quint:").unwrap_or(text) };
-    parser::parse(document.sources.text(0), document.span(text), rule)
+    parser::parse(document.sources.text(0), document.span(text), rule).map_err(|error| {
+        if text.contains('`') { error.with_hint("put all of the cell in one code span") } else { error }
+    })
 }
 
 /// `state == "id"` or `state' = "id"`.

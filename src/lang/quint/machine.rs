@@ -39,7 +39,12 @@ pub fn load(input: &Input, selection: &Selection, budget: &Budget) -> Result<Opt
     }
     let wanted = Wanted { actions: [init, step], invariants, temporal, inductive, extras: unit.extras(selection)? };
     let spec = lower(&unit, &unit.check()?, wanted, selection.deadlock, budget)?;
-    Ok(Some(Spec { stem: file_stem(&input.path), path: input.path.clone(), ..spec }))
+    let is_asked = !selection.invariants.is_empty() || !selection.temporal.is_empty();
+    let unasked = declared(&unit, |qualifier| !is_asked && qualifier == Qualifier::Temporal)
+        .into_iter()
+        .map(|own| own.0)
+        .collect();
+    Ok(Some(Spec { unasked, stem: file_stem(&input.path), path: input.path.clone(), ..spec }))
 }
 
 pub(super) fn action(unit: &mut Unit, role: &str, text: &str) -> Result<Target, Error> {

@@ -19,7 +19,7 @@ pub(super) use unit::Unit;
 
 use std::path::Path;
 
-use super::Selection;
+use super::{Language, Selection};
 use crate::error::Error;
 use crate::model::{DefId, Program};
 
@@ -37,6 +37,9 @@ pub struct Suite {
 
 /// The Boolean definitions in the main module's scope whose names are `wanted`.
 pub fn tests(path: &Path, selection: &Selection, wanted: impl Fn(&str) -> bool) -> Result<Suite, Error> {
+    if Language::of(path) != Some(Language::Quint) {
+        return Err(Error::new("usage", format!("{} is no .qnt file, and only those have tests", path.display())));
+    }
     let mut unit = Unit::read(path)?;
     unit.select(selection)?;
     let typing = unit.check()?;

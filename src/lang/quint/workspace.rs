@@ -214,7 +214,10 @@ impl Workspace {
     pub fn constant(&self, module: ModuleId, name: Name) -> Result<Target> {
         let is_constant = |target: &Target| matches!(self.decls[target.decl].1, Decl::Const(..));
         self.value(module, name.text).filter(|target| is_constant(target)).cloned().ok_or_else(|| {
-            let message = format!("`{}` has no constant `{}`", self.modules[module].name.text, name.text);
+            let message = match self.value(module, name.text) {
+                Some(_) => format!("`{}` is not declared with `const`", name.text),
+                None => format!("`{}` has no constant `{}`", self.modules[module].name.text, name.text),
+            };
             let constants = self.values(module).into_iter().filter(|(_, target)| is_constant(target));
             Diagnostic::new("name", name.span, message).suggesting(&name.text, constants.map(|(name, _)| name.as_str()))
         })

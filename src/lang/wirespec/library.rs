@@ -87,7 +87,16 @@ impl Library {
                 return Err(Diagnostic::new("limit", self.span(file, Some(token.span)), message));
             }
         }
-        wirespec_syntax::parse(text).map_err(|error| Diagnostic::new("syntax", self.span(file, error.span), error.msg))
+        wirespec_syntax::parse(text).map_err(|error| {
+            let span = self.span(file, error.span);
+            let (error, in_formula) =
+                (Diagnostic::new("syntax", span, error.msg), self.sources.place(span).text.contains("verify property"));
+            if in_formula {
+                error.with_hint("formulas are made with `and`, `or`, `not`, `->`, `[]`, `<>` and `~>`")
+            } else {
+                error
+            }
+        })
     }
 
     /// The parser's spans may end past the text or within a character.

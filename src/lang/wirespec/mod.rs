@@ -21,7 +21,7 @@ use self::step::Aim;
 use self::types::{Resolver, Ty};
 use super::quint::add_claim;
 use super::{Input, InputSet, Selection, file_stem};
-use crate::error::{Diagnostic, Error};
+use crate::error::{Diagnostic, Error, nearest};
 use crate::model::{At, Model, Op};
 use crate::source::Span;
 use crate::spec::{Arrow, Check, Diagram, Required, Spec, ValueBound};
@@ -37,7 +37,11 @@ pub fn load(input: &Input, selection: &Selection) -> std::result::Result<InputSe
         || [invariants, temporal, inputs, assumptions, observed].iter().any(|flag| !flag.is_empty())
     {
         let message = format!("{} takes no flags that are written in Quint", input.path.display());
-        return Err(Error::new("usage", message).with_hint("state a claim in the machine, with `verify property`"));
+        return Err(Error::new("usage", message).with_hint(if observed.is_empty() {
+            "state a claim in the machine, with `verify property`"
+        } else {
+            "leave out `--observe`; the whole machine is observed"
+        }));
     }
     let (library, mut set) = (Library::read(&input.path)?, InputSet::default());
     let machines = library
@@ -72,6 +76,10 @@ pub fn load(input: &Input, selection: &Selection) -> std::result::Result<InputSe
 
 /// The `N` of `@verify(bound = N)`.
 fn annotated_bound(syntax: &AstStateMachineDecl, span: Span) -> Result<u64> {
+    let is_slip = |name: &&String| *name != "verify" && nearest(name, ["verify"]).is_some();
+    if let Some(name) = syntax.annotations.iter().map(|own| &own.name).find(is_slip) {
+        return Err(invalid(span, format!("`@{name}` would be ignored")).with_hint("write `@verify`"));
+    }
     let mut arguments = syntax.annotations.iter().filter(|own| own.name == "verify").flat_map(|own| &own.args);
     arguments.try_fold(DEFAULT_BOUND, |_, argument| match argument {
         AstAnnotationArg::NamedValue { name, value: AstLiteralValue::Int(n @ 1..) } if name == "bound" => Ok(*n as u64),
@@ -122,5 +130,7 @@ fn spec<'l>(
         initial: machine.initial,
         arrows: machine.transitions.iter().map(arrow).collect(),
     });
-    Ok(Spec { named_states, diagram, value_bound: Some(bound), ..Spec::new(machine.name, model, required) })
+    let is_built_in = |id: &String| ["TypeOK", "NoDeadlock"].contains(&&**id) || id.starts_with("GuardExclusive_");
+    let built_in = required.iter().map(|claim| claim.id.clone()).filter(is_built_in).collect();
+    Ok(Spec { built_in, named_states, diagram, value_bound: Some(bound), ..Spec::new(machine.name, model, required) })
 }

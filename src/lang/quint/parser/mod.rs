@@ -264,6 +264,12 @@ impl<'s> Parser<'s> {
         let found = if self.at_end() { "the end".into() } else { format!("`{}`", token.text) };
         let error = Diagnostic::new("syntax", token.span, format!("expected {wanted}, found {found}"));
         match token.text {
+            "=" if wanted == "`:`" => {
+                error.with_hint("a `const` or `var` has a type and no value; `pure val` has a value")
+            }
+            "." if self.tokens[self.at.saturating_sub(1)].text == "." => error.with_hint("write a range as `1.to(10)`"),
+            "'" if wanted == "an expression" => error.with_hint("a string has double quotes"),
+            "<" if wanted == "a declaration" => error.with_hint("write a type as `Set[int]`"),
             "=" => error.with_hint("compare with `==`; assign with `x' = ..`"),
             "|" if self.ahead(1).text == "|" => error.with_hint("write `or`"),
             _ => error,
