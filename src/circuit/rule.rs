@@ -170,7 +170,7 @@ impl Symbols<'_> {
         }
         let Shape::Rule(rule) = self.shape(set) else {
             let entries = self.entries(set)?;
-            return Ok(self.lookup(&entries, item)?.0);
+            return self.in_run(&entries, item).map_or_else(|| Ok(self.lookup(&entries, item)?.0), Ok);
         };
         let all_in = |this: &mut Self, set: Sym, items: Vec<(Bit, Sym)>| {
             this.every(items, |this, (when, item)| {

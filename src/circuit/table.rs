@@ -8,7 +8,9 @@ use std::rc::Rc;
 use itertools::Itertools;
 
 use super::graph::Bit;
+use super::range::Range;
 use super::symbol::{Entry, Result, Shape, Sym, Symbols};
+use crate::model::Value;
 
 /// A key that may be at most this many constants is split into them.
 pub const MAX_KEY_CASES: usize = 64;
@@ -73,13 +75,25 @@ impl Symbols<'_> {
         found.ok().into_iter().chain(constants..entries.len())
     }
 
+    /// Whether the key is there, if there are many and they are all the integers of a range.
+    pub(super) fn in_run(&mut self, entries: &[Entry], key: Sym) -> Option<Bit> {
+        let Shape::Int(num) = self.shape(key) else { return None };
+        let entries = Some(entries).filter(|all| all.len() > MAX_KEY_CASES && self.known(key).is_none())?;
+        let first = self.known(entries[0].key)?.integer()?;
+        let is_at = |(at, entry): (usize, &Entry)| {
+            entry.when == Bit::TRUE && self.known(entry.key).and_then(Value::integer) == Some(&first + at)
+        };
+        let range = Range::new(first.clone(), &first + (entries.len() - 1));
+        entries.iter().enumerate().all(is_at).then(|| self.graph.within(num, &range))
+    }
+
     /// Whether the key is there, and its value.
     pub fn lookup(&mut self, entries: &[Entry], key: Sym) -> Result<(Bit, Sym)> {
         let mut hits = Vec::new();
         for index in self.candidates(entries, key) {
             hits.push((self.hit(entries[index], key)?, entries[index].value));
         }
-        let mut found = self.graph.any(hits.iter().map(|hit| hit.0));
+        let mut found = self.in_run(entries, key).unwrap_or_else(|| self.graph.any(hits.iter().map(|hit| hit.0)));
         // Each value that the key can have may be there for certain, which the gates alone would not show.
         if found.known().is_none()
             && self.known(key).is_none()

@@ -29,7 +29,8 @@ impl Graph {
             _ if c.is_alphanumeric() || " _=,.()[]{}-+".contains(c) => c.to_string(),
             _ => format!("#{};", u32::from(c)),
         };
-        let quoted = |text: &str| format!("\"{} \"", text.chars().map(escape).join(""));
+        // A label cannot be empty.
+        let quoted = |text: &str| format!("\"{:1}\"", text.chars().map(escape).join(""));
         let nodes = self.nodes.iter().enumerate().map(|(node, text)| format!("n{node}({})", quoted(text)));
         let starts = self.starts.iter().map(|node| format!("start --> n{node}"));
         let edges = self

@@ -171,3 +171,13 @@ fn a_counter_that_affects_nothing_does_not_block_a_proof() {
     let project = Project::new(&[("m.qnt", text)]);
     assert_eq!(check(&project.path("m.qnt"), &options(Engine::Smt, "not(on)")).guarantee, Some(Guarantee::Proved));
 }
+
+#[test]
+fn a_long_run_of_keys_ends_where_it_does() {
+    let model = "module m { pure val NEXT = 3.to(90).mapBy(n => n + 1) var x: int
+        action init = { nondet n = 3.to(9999).oneOf() x' = if (n % 2 == 0) 3 else 89 } action step = x' = NEXT.get(x) }";
+    let project = Project::new(&[("m.qnt", model)]);
+    project.run("check m.qnt --engine smt --invariant NEXT.keys().contains(x)").expect(1, "false after 2 steps");
+    project.run("check m.qnt --engine smt --invariant NEXT.keys().contains(x-1)").expect(1, "false at the start");
+    project.run("check m.qnt --engine smt --invariant true").expect(1, "after 2 steps: the map has no key 91");
+}
