@@ -10,6 +10,8 @@ use crate::budget::{Budget, Undecided};
 /// The most nodes in one graph.
 pub const MAX_NODES: usize = 20_000_000;
 const LARGE: usize = 1 << 21;
+/// A longer conjunction becomes a tree, since Z3 takes quadratic time to flatten a chain.
+const MAX_CHAIN: usize = 32;
 
 pub type NodeId = usize;
 
@@ -270,7 +272,12 @@ impl Graph {
         let mut bits: Vec<_> = bits.into_iter().filter(|&bit| bit != Bit::TRUE).collect();
         bits.sort_unstable();
         bits.dedup();
-        bits.into_iter().fold(Bit::TRUE, |all, bit| self.and(all, bit))
+        let mut chain = |bits: &[Bit]| bits.iter().fold(Bit::TRUE, |all, &bit| self.and(all, bit));
+        if bits.len() <= MAX_CHAIN {
+            return chain(&bits);
+        }
+        let parts: Vec<_> = bits.chunks(MAX_CHAIN / 4).map(chain).collect();
+        self.all(parts)
     }
 
     pub fn any(&mut self, bits: impl IntoIterator<Item = Bit>) -> Bit {
