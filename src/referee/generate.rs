@@ -29,7 +29,7 @@ pub const GRAMMAR: &[(char, &str, &[&str], &[&str])] = &[
     ]),
     ('l', "List[int]", &["[]", "[1]", "[2, -1]", "[0, 100, 0]"], &[
         "[$i, $i]", "$l.append($i)", "$l.concat($l)", "$l.tail()", "$l.replaceAt($i, $i)", "$l.slice($i, $i)", "range($i % 3, $i % 3)",
-        "$l.select(v => @b)", "$s.fold([], (x, v) => x.append(v))",
+        "$l.select(v => @b)", "$s.fold([], (x, v) => x.append(v))", "Set(999, 70 * i + $i).fold([], (x, v) => x.append(v))",
     ]),
     ('m', "int -> int", &["Map()", "Map(0 -> 1)", "Map(1 -> -3, 2 -> 0)"], &[
         "Map($i -> $i, $i -> $i)", "$m.put($i, $i)", "$m.set($i, $i)", "$m.setBy($i, v => @i)", "$s.mapBy(v => @i)",

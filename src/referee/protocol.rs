@@ -21,7 +21,11 @@ const VARIABLES: [(&str, &str, &[&str], &[&str]); 5] = [
         "l",
         "List[int]",
         &["[]", "[1, 2]"],
-        &["Set(999 * $, 500 * y + x).fold([], (k, v) => k.append(v % 7))", "l.select(v => v != $)"],
+        &[
+            "Set(999 * $, 500 * y + x).fold([], (k, v) => k.append(v % 7))",
+            "Set(9999, 97 * x + 31 * y + z).fold([], (k, v) => k.append(v % 7))",
+            "l.select(v => v != $)",
+        ],
     ),
 ];
 
