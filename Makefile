@@ -4,7 +4,7 @@ Z3 := $(CURDIR)/solvers/installed
 WITH_Z3 := Z3_NO_PKG_CONFIG=1 Z3_SYS_Z3_VERSION=5.5.0 Z3_LIBRARY_PATH_OVERRIDE="$(Z3)/lib" \
 	LD_LIBRARY_PATH="$(Z3)/lib$${LD_LIBRARY_PATH:+:$$LD_LIBRARY_PATH}"
 
-.PHONY: test lint build z3 bench peers
+.PHONY: test lint build z3 bench peers scale
 
 test: z3
 	$(WITH_Z3) SPECODELIC_REQUIRE_Z3=1 cargo test --locked --all-features
@@ -24,6 +24,9 @@ solvers/installed/bin/z3: solvers/z3-requirements.txt
 
 bench:
 	cargo bench
+
+scale: build
+	benches/scale.py
 
 peers: z3
 	cargo build --release

@@ -80,5 +80,25 @@ fn engines(c: &mut Criterion) {
     }
 }
 
-criterion_group!(name = stages; config = Criterion::default().sample_size(10); targets = front_ends, evaluator_and_circuit, engines);
+/// What a user of the library calls, on the usual number of specs and on 10 and 100 times as many.
+fn library(c: &mut Criterion) {
+    let (text, options) = (std::fs::read_to_string(file("fixtures/data/retry.md")).unwrap(), Options::default());
+    for count in [1, 20, 200, 2000] {
+        let folder = tempfile::tempdir().unwrap();
+        for name in (0..count).map(|number| format!("m{number}")) {
+            let own = text.replace("id: retry", &format!("id: {name}"));
+            std::fs::write(folder.path().join(name + ".md"), own).unwrap();
+        }
+        let (paths, out) = ([folder.path().to_owned()], folder.path().join("out"));
+        specodelic::check(&paths, &options).unwrap().write(&out).unwrap();
+        c.bench_function(&format!("library/check {count}"), |b| {
+            b.iter(|| specodelic::check(&paths, &options).unwrap())
+        });
+        c.bench_function(&format!("library/gate {count}"), |b| {
+            b.iter(|| specodelic::gate(&paths, &out, &options).unwrap())
+        });
+    }
+}
+
+criterion_group!(name = stages; config = Criterion::default().sample_size(10); targets = front_ends, evaluator_and_circuit, engines, library);
 criterion_main!(stages);

@@ -130,3 +130,10 @@ fn liveness_of_an_infinite_model_is_given_up_without_a_time_budget() {
         .run("check m.qnt --temporal weakFair(step,x).implies(eventually(x<0))")
         .expect(3, "liveness needs a finite model");
 }
+
+#[test]
+fn a_report_of_version_1_opens() {
+    let text = std::fs::read_to_string(root("fixtures/stored/report-1.json")).unwrap();
+    let report: specodelic::Report = serde_json::from_str(&text).unwrap();
+    assert_eq!((report.violated_invariant_id.as_deref(), report.to_json()), (Some("covered"), text));
+}
