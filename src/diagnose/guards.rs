@@ -2,7 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use crate::model::{At, DefId, Expr, Kind, Level, Model, Op, Operation, Program, Type, VarId};
+use ustr::Ustr;
+
+use crate::model::demand::first_demand;
+use crate::model::{At, DefId, Expr, Kind, Level, Model, Op, Operation, Program, Type, Value, VarId};
 use crate::source::Span;
 
 /// Further parts stay as they are.
@@ -12,8 +15,6 @@ const MAX_COPIES: usize = 256;
 pub struct Part {
     pub span: Span,
     pub reads: BTreeSet<VarId>,
-    /// Whether it says which named state a transition leaves.
-    pub is_source: bool,
 }
 
 pub struct Waivable {
@@ -21,6 +22,8 @@ pub struct Waivable {
     /// The operation as it is.
     pub plain: DefId,
     pub def: DefId,
+    /// The named state that it leaves, if there is just one. That is never waived.
+    pub source: Option<Ustr>,
     /// Part `i` is waived by variable `i` after the model's own.
     pub parts: Vec<Part>,
     /// What else decides whether it can be taken.
@@ -32,9 +35,21 @@ impl Waivable {
     /// `program` is the model's, and gains what is needed.
     pub fn new(model: &Model, program: &mut Program, operation: Operation) -> Waivable {
         let plain = operation.define(program, model.step);
-        let mut this =
-            Waivable { operation, plain, def: plain, parts: Vec::new(), other_reads: BTreeSet::new(), copies: 0 };
+        let mut this = Waivable {
+            operation,
+            plain,
+            def: plain,
+            source: None,
+            parts: Vec::new(),
+            other_reads: BTreeSet::new(),
+            copies: 0,
+        };
         this.def = program.redefine(plain, |program, body| this.action(model, program, body));
+        if let Some((var, Value::Str(name) | Value::Variant(name, _))) =
+            first_demand(program, &program.defs[this.def].body)
+        {
+            this.source = (model.control == Some(var)).then_some(name);
+        }
         this
     }
 
@@ -42,6 +57,10 @@ impl Waivable {
         let at = At(e.span);
         let kind = match &e.kind {
             Kind::Assign(..) => return e.clone(),
+            Kind::Op(Op::Eq, sides) if matches!(sides[0].kind, Kind::Var(var) if Some(var) == model.control) => {
+                self.other_reads.extend(program.reads(e));
+                return e.clone();
+            }
             Kind::Op(Op::All | Op::And, parts) => {
                 return at.op(Op::All, parts.iter().map(|part| self.action(model, program, part)));
             }
@@ -50,9 +69,7 @@ impl Waivable {
                 if waiver == program.vars.len() {
                     program.declare("waived", Type::Bool, e.span);
                 }
-                let is_control = |side: &Expr| matches!(side.kind, Kind::Var(var) if Some(var) == model.control);
-                let is_source = matches!(&e.kind, Kind::Op(Op::Eq, sides) if is_control(&sides[0]));
-                self.parts.push(Part { span: e.span, reads: program.reads(e), is_source });
+                self.parts.push(Part { span: e.span, reads: program.reads(e) });
                 return at.op(Op::Or, [at.var(waiver), e.clone()]);
             }
             Kind::Call(def, args) if e.level == Level::Action && self.copies < MAX_COPIES => {

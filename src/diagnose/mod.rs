@@ -13,15 +13,17 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use serde_json::Map;
+use ustr::Ustr;
 
 use self::guards::Waivable;
 use self::invariants::Invariant;
 use self::reach::Reach;
 use crate::budget::Undecided;
 use crate::check::Options;
+use crate::circuit::flatten::Flattener;
 use crate::circuit::graph::Bit;
 use crate::circuit::substitute::Substitution;
-use crate::circuit::symbol::{Sym, Symbols};
+use crate::circuit::symbol::{Shape, Sym, Symbols};
 use crate::engine::Task;
 use crate::model::diff::changes;
 use crate::model::{Model, Operations, Property, Value, VarId};
@@ -58,6 +60,8 @@ struct Session<'a> {
     solver: Solver<'a>,
     /// The model's variables, and then the waivers of [`Waivable`].
     state: Vec<Sym>,
+    /// The control variable's value before [`Session::focus`] narrowed it.
+    control: Option<Sym>,
     invariants: Vec<Invariant>,
 }
 
@@ -90,6 +94,7 @@ pub fn diagnose(spec: &Spec, scope: usize, options: &Options, pool: &rayon::Thre
         symbols,
         solver,
         state: Vec::new(),
+        control: None,
         invariants: Vec::new(),
     };
     let whole = program.defs[model.step].span;
@@ -182,9 +187,29 @@ impl Session<'_> {
         let answer = ask(self)
             .map_err(|why| self.record.undecided(subject, span, &format!("`{subject}` was not fully analysed"), why));
         if answer.is_err() {
-            self.solver = self.task.solvers.start(self.task.budget);
+            self.restart();
         }
         answer.ok()
+    }
+
+    fn restart(&mut self) {
+        self.solver = self.task.solvers.start(self.task.budget);
+    }
+
+    /// Narrows the arbitrary state to one named state, or widens it again. A question about a transition then has the
+    /// size of that transition, and not of the machine.
+    fn focus(&mut self, name: Option<Ustr>) -> Result<()> {
+        let Some(var) = self.task.model.control else { return Ok(()) };
+        let whole = *self.control.get_or_insert(self.state[var]);
+        let Shape::Sum { text, cases } = self.symbols.shape(whole) else { return Ok(()) };
+        self.state[var] = match cases.iter().find(|case| Some(case.tag) == name) {
+            Some(&case) => self.symbols.sum(text, vec![case]),
+            None => whole,
+        };
+        for own in self.invariants.iter_mut().filter(|own| own.reads.contains(&var)) {
+            own.holds = !Flattener::new(&mut self.symbols, &self.state).violation(own.def)?;
+        }
+        Ok(())
     }
 
     /// Makes the arbitrary state.

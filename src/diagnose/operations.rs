@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 
-use super::guards::Waivable;
+use super::guards::{Part, Waivable};
 use super::{Category, Result, Session, quoted, show_state};
 use crate::budget::Undecided;
 use crate::circuit::action::{Leaf, Splitting};
@@ -23,6 +23,8 @@ const CASES: usize = 256;
 const MATCHED_INPUTS: usize = 4;
 /// How many reachable states are tried as the start of a violation.
 const SAMPLES: usize = 48;
+/// A solver carries the terms of all earlier queries, so after this many operations it is replaced.
+const SOLVER_LIFE: usize = 128;
 
 /// An operation from the arbitrary state.
 struct Step<'w> {
@@ -38,8 +40,12 @@ impl Session<'_> {
     /// `consistent` says that some state meets the invariants, and `all` that none of them is left out.
     pub(super) fn operations(&mut self, operations: &[Waivable], consistent: bool, all: bool, prose: &BTreeSet<&str>) {
         let mut live: Vec<Live> = Vec::new();
-        for own in operations {
+        for (number, own) in operations.iter().enumerate() {
+            if number % SOLVER_LIFE == 0 && operations.len() > SOLVER_LIFE {
+                self.restart();
+            }
             self.about(&own.operation.name, own.operation.span, |this| {
+                this.focus(own.source)?;
                 let step = this.step(own)?;
                 if !this.can_be_taken(&step, consistent)? || !consistent {
                     return Ok(());
@@ -191,14 +197,13 @@ impl Session<'_> {
 
     fn overstrong(&mut self, step: &Step, broken: &[Bit]) -> Result<()> {
         let (parts, valid, guard) = (&step.own.parts, self.valid(), step.leaf.guard);
-        let candidates = (0..parts.len()).filter(|&part| !parts[part].is_source).collect_vec();
         let broken = self.symbols.graph.any(broken.iter().copied());
-        let (harm, all) = (self.symbols.graph.and(guard, broken), self.waiving(step, |part| !parts[part].is_source));
-        if candidates.len() < 2 || !self.possible([valid, all, harm])? {
+        let (harm, all) = (self.symbols.graph.and(guard, broken), self.waiving(step, |_| true));
+        if parts.len() < 2 || !self.possible([valid, all, harm])? {
             return Ok(());
         }
         let (harm, mut waived) = (self.symbols.graph.or(harm, step.leaf.error), Vec::new());
-        for part in candidates {
+        for (part, Part { span, .. }) in parts.iter().enumerate() {
             let weaker = self.waiving(step, |own| own == part || waived.contains(&own));
             if self.possible([valid, weaker, harm])? {
                 continue;
@@ -209,8 +214,7 @@ impl Session<'_> {
             let program = self.symbols.program;
             let certain = !self.record.is_bounded(&(0..program.vars.len()).collect());
             let message = format!("no invariant needs this part of the guard of `{name}`");
-            let finding =
-                self.record.add_negative(certain, Category::OverstrongPrecondition, &[name], parts[part].span, message);
+            let finding = self.record.add_negative(certain, Category::OverstrongPrecondition, &[name], *span, message);
             show_state(finding, self.task.model, "refused", None, &allowed);
         }
         Ok(())
@@ -254,7 +258,7 @@ impl Session<'_> {
     fn is_duplicate(&mut self, own: &Live, earlier: &[Live]) -> Result<bool> {
         let program = self.symbols.program;
         let mut evaluator = Evaluator::new(program, self.task.budget);
-        for other in earlier {
+        for other in earlier.iter().filter(|other| other.0.source.zip(own.0.source).is_none_or(|(a, b)| a == b)) {
             let mut may_do = |Live(doer, ..): &Live, Live(_, before, after): &Live| {
                 evaluator.limit_work(evaluator.work() + (1 << 12));
                 evaluator.enter(before.iter().cloned());
@@ -297,6 +301,7 @@ impl Session<'_> {
 
     /// Whether `whole` is shown to make every step of `part`, picking the same wide integers in some order.
     fn includes(&mut self, whole: &Waivable, part: &Waivable) -> Result<bool> {
+        self.focus(part.source)?;
         let (Some((offered, theirs)), Some((wanted, own))) = (self.cases(whole)?, self.cases(part)?) else {
             return Ok(false);
         };

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::Evaluator;
-use crate::model::{Expr, Kind, Op, Program, Value, VarId};
+use crate::model::demand::{first_demand, key};
+use crate::model::{Expr, Program, Value, VarId};
 
 /// Fewer branches are as quickly tried.
 const MIN_BRANCHES: usize = 24;
@@ -16,38 +17,6 @@ pub struct Dispatch {
     /// The branches that are false unless the variable has a key, and all others.
     keyed: FxHashMap<Value, Vec<usize>>,
     others: Vec<usize>,
-}
-
-fn key(value: &Value) -> Option<Value> {
-    match value {
-        Value::Variant(tag, _) => Some(Value::Variant(*tag, None)),
-        Value::Bool(_) | Value::Int(_) | Value::Str(_) => Some(value.clone()),
-        _ => None,
-    }
-}
-
-/// The variable and the key without which `e` is false before it evaluates anything else.
-fn first_demand<'p>(program: &'p Program, mut e: &'p Expr) -> Option<(VarId, Value)> {
-    let is_false = |e: &Expr| matches!(e.kind, Kind::Const(Value::Bool(false)));
-    loop {
-        e = match &e.kind {
-            Kind::Call(def, args) if args.iter().all(|arg| matches!(arg.kind, Kind::Const(_) | Kind::Local(_))) => {
-                &program.defs[*def].body
-            }
-            Kind::Op(Op::All | Op::And, parts) => parts.first()?,
-            Kind::Op(Op::Eq, sides) => match (&sides[0].kind, &sides[1].kind) {
-                (Kind::Var(var), Kind::Const(value)) => return Some((*var, key(value)?)),
-                _ => return None,
-            },
-            Kind::Match(subject, arms) => match (&subject.kind, &**arms) {
-                (Kind::Var(var), [only, rest]) if rest.tag.is_none() && is_false(&rest.body) => {
-                    return Some((*var, Value::Variant(only.tag?, None)));
-                }
-                _ => return None,
-            },
-            _ => return None,
-        }
-    }
 }
 
 impl Dispatch {

@@ -61,7 +61,8 @@ pub enum Kind {
         lazy: bool,
         body: Box<Expr>,
     },
-    /// A built-in that takes an operator. Its body sees the element in `item` and, in a fold, the result so far in `acc`.
+    /// A built-in that takes an operator. Its body sees the element in `item` and, in a fold, the result so far in
+    /// `acc`.
     Bind {
         binder: Binder,
         args: Box<[Expr]>,

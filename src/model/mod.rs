@@ -3,6 +3,7 @@
 //! It is first-order and free of modules: instances are expanded, and operators that take operators are inlined.
 
 mod build;
+pub mod demand;
 pub mod diff;
 mod expr;
 pub mod itf;

@@ -142,3 +142,29 @@ fn check_warns_of_operations_that_no_run_takes() {
     project.run("check seats.qnt --max-steps 3").expect(0, "");
     assert_eq!(project.report("seats")["never_taken"], Value::Null);
 }
+
+#[test]
+fn each_transition_of_a_long_machine_is_asked_about_in_its_own_state() {
+    if !has_solver("z3") {
+        return;
+    }
+    let row = |id: &str, from: usize, guard: &str, effect: &str| {
+        format!("| {id} | s{from} | s{} | `quint: {guard}` | `n' = {effect}` |\n", from + 1)
+    };
+    let states = (0..=140).map(|n| format!("- `s{n}`\n")).join("");
+    // Only in `s135` must `n` be 0, and only `t134` forgets that.
+    let chain = (0..140).map(|n| row(&format!("t{n}"), n, "true", if n == 134 { "n" } else { "0" })).join("");
+    let extra =
+        row("twin", 130, "n == n", "n - n") + &row("never", 135, "n == 1", "0") + &row("may", 136, "n > 0", "n");
+    let text = format!(
+        "---\nid: m\nkind: intent\nstatement: x\n---\n## Constraints\n| id | kind | expr |\n|-|-|-|\n\
+         | reset | invariant | `quint: state == \"s135\" implies n == 0` |\n\
+         ## Variables\n| id | type | initial |\n|-|-|-|\n| n | `int` | `0` |\n\
+         ## Model\n### States\n{states}### Transitions\n| id | from | to | guard | effect |\n|-|-|-|-|-|\n{chain}{extra}"
+    );
+    assert_eq!(
+        summary(&findings(Project::new(&[("m.md", &text)]).run("diagnose m.md --json --max-depth 200").expect(1, ""))),
+        "invariant_violation_by_operation t134 reset; unreachable_operation never; duplicate_operation t130 twin; \
+         unreached_operation may"
+    );
+}
