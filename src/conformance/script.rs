@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
 
 use super::file::Found;
 use crate::budget::{Budget, deeper};
@@ -244,11 +245,12 @@ pub fn actions(contract: &Contract) -> Result<Vec<DefId>> {
 pub fn found(contract: &mut Contract, found: &[Found]) -> Result<Vec<Script>> {
     let (actions, program) = (actions(contract)?, &mut contract.program);
     let span = contract.machine.map_or(Span::default(), |[_, step]| program.defs[step].span);
-    let mut defined = rustc_hash::FxHashMap::default();
+    let named: FxHashMap<_, _> = actions.iter().rev().map(|&def| (program.defs[def].name.as_str(), def)).collect();
+    let mut defined = FxHashMap::default();
     let mut script = |own: &Found| {
         let mut steps = Vec::new();
         for call in &own.calls {
-            let action = actions.iter().copied().find(|&def| program.defs[def].name == *call.action)?;
+            let action = *named.get(&*call.action)?;
             let (span, values) =
                 (program.defs[action].span, call.arguments.iter().map(itf::parse).collect::<Option<Vec<_>>>()?);
             (values.len() == program.defs[action].arity).then_some(())?;

@@ -27,6 +27,8 @@ const MAX_STATES: u64 = 200_000;
 const MAX_UNROLLING: usize = 12;
 const SWEEP_STATES: usize = 5000;
 const SWEEP_EFFORT: u64 = 20_000_000;
+/// What the sweep may spend for each goal, which would otherwise need a search of its own.
+const GOAL_EFFORT: u64 = 100_000;
 /// A search that takes longer than this is an error.
 const TIMEOUT: Duration = Duration::from_secs(60);
 
@@ -75,7 +77,7 @@ impl<'c> Searches<'c> {
     fn sweep(&self, goals: &[Goal]) -> (Vec<Option<Vec<State>>>, bool) {
         let (model, count) = (self.recorder.model(goals), self.contract.program.vars.len());
         let mut evaluator = Evaluator::new(&model.program, &self.options.budget);
-        evaluator.limit_work(SWEEP_EFFORT);
+        evaluator.limit_work(SWEEP_EFFORT.max(GOAL_EFFORT * goals.len() as u64));
         // Each state with a blank for the last call, and then that call and the state before.
         let mut states = IndexMap::<State, (Value, Option<usize>)>::new();
         let (mut ends, mut open, mut from) = (vec![None; goals.len()], goals.len(), None);
@@ -95,7 +97,7 @@ impl<'c> Searches<'c> {
             });
             let next = from.map_or(0, |from| from + 1);
             match states.get_index(next) {
-                Some((state, _)) if walked.is_ok() && open > 0 && next < SWEEP_STATES => {
+                Some((state, _)) if walked.is_ok() && open > 0 && next < SWEEP_STATES + goals.len() => {
                     evaluator.enter(state.iter().cloned())
                 }
                 left => break left.is_none() && walked.is_ok(),
