@@ -1,4 +1,5 @@
-//! Decides a temporal claim by searches in the products of its cases: for a finite run that refutes it, then for a lasso.
+//! Decides a temporal claim by searches in the products of its cases: for a finite run that refutes it, then for a
+//! lasso.
 
 use itertools::Itertools;
 

@@ -1,4 +1,5 @@
-//! Holds Rust code to a model. `conformance generate` writes a module that calls [`Suite`]; users call only that module.
+//! Holds Rust code to a model. `conformance generate` writes a module that calls [`Suite`]; users call only that
+//! module.
 //!
 //! A scenario is a list of calls. At each, the evaluator says from the code's own snapshot what the model allows.
 

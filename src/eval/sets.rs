@@ -235,7 +235,8 @@ pub fn element(set: &Value, mut index: usize) -> Value {
     })
 }
 
-/// Some element of a non-empty set from [`Evaluator::prepare`]. Unbounded integers are drawn with up to `digits` digits.
+/// Some element of a non-empty set from [`Evaluator::prepare`]. Unbounded integers are drawn with up to `digits`
+/// digits.
 pub fn draw(set: &Value, rng: &mut fastrand::Rng, digits: usize) -> Option<Value> {
     use dashu_int::ops::BitTest;
     let mut natural = |digits: usize| {

@@ -1,7 +1,7 @@
 //! The model with a Boolean for each temporal part of a formula: the *promise* that it holds from this state on.
 //!
-//! A step guesses the next promises, and is allowed only if it keeps the current ones. A run may promise all that is true
-//! of it, so the product has each counterexample with the very stem and loop that it has in the model.
+//! A step guesses the next promises, and is allowed only if it keeps the current ones. A run may promise all that is
+//! true of it, so the product has each counterexample with the very stem and loop that it has in the model.
 
 use indexmap::IndexMap;
 use itertools::Itertools;

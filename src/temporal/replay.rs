@@ -31,8 +31,8 @@ pub fn steps(model: &Model, path: &Path, budget: &Budget) -> Result<Vec<Step>, M
     Ok(replay.steps)
 }
 
-/// Confirms that a run satisfies the formula. With a `loop_start`, its last state is that one again and the loop repeats
-/// for ever. Without, it has to show the formula true however it goes on.
+/// Confirms that a run satisfies the formula. With a `loop_start`, its last state is that one again and the loop
+/// repeats for ever. Without, it has to show the formula true however it goes on.
 pub fn confirm(
     model: &Model,
     formula: &Formula,

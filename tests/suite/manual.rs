@@ -4,7 +4,8 @@ use std::process::Command;
 
 use crate::support::{Output, Project, root};
 
-/// A fence with a file name is saved, a `diff` edits that file, and a `console` shows commands with all that they print.
+/// A fence with a file name is saved, a `diff` edits that file, and a `console` shows commands with all that they
+/// print.
 #[test]
 fn the_tutorial_says_what_happens() {
     let (text, project) = (std::fs::read_to_string(root("docs/tutorial.md")).unwrap(), Project::new(&[]));

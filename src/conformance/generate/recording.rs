@@ -115,7 +115,8 @@ impl Recorder<'_> {
     }
 }
 
-/// A copy of the step, or of a group in it, with each call of one of the `actions` replaced by what `offer` makes of it.
+/// A copy of the step, or of a group in it, with each call of one of the `actions` replaced by what `offer` makes of
+/// it.
 fn offers(
     program: &mut Program,
     def: DefId,

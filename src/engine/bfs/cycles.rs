@@ -1,7 +1,7 @@
 //! Fair cycles, by strongly connected components.
 //!
-//! A component in which some pair is never granted can be fair only on that pair's calm edges, so it is cut down to those
-//! and split again. In what remains, every state lies on a fair cycle.
+//! A component in which some pair is never granted can be fair only on that pair's calm edges, so it is cut down to
+//! those and split again. In what remains, every state lies on a fair cycle.
 
 use std::collections::VecDeque;
 

@@ -1,4 +1,5 @@
-//! The state graph with all its edges, each marked with the predicates that hold of it. States are numbered breadth-first.
+//! The state graph with all its edges, each marked with the predicates that hold of it. States are numbered
+//! breadth-first.
 
 use std::hash::BuildHasher;
 use std::sync::atomic::Ordering::Relaxed;

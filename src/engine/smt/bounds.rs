@@ -1,5 +1,5 @@
-//! Lemmas for unbounded integers: bounds, differences and linear equations are guessed from samples, and Houdini's algorithm drops
-//! guesses until those that are left are inductive together.
+//! Lemmas for unbounded integers: bounds, differences and linear equations are guessed from samples, and Houdini's
+//! algorithm drops guesses until those that are left are inductive together.
 
 use dashu_int::IBig;
 use dashu_int::ops::Gcd;

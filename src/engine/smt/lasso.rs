@@ -1,5 +1,5 @@
-//! Fair cycles by reduction to safety (Biere, Artho and Schuppan, 2002): a run may save its state once, and fails when it
-//! comes back there having been fair. A proof that none does rules out all fair runs only if the states are finite.
+//! Fair cycles by reduction to safety (Biere, Artho and Schuppan, 2002): a run may save its state once, and fails when
+//! it comes back there having been fair. A proof that none does rules out all fair runs only if the states are finite.
 
 use std::time::{Duration, Instant};
 

@@ -25,8 +25,8 @@ impl Choice {
         At(body.span).pick(self.0, self.set(At(body.span)), body)
     }
 
-    /// That some value makes `body` true. A value that is only ever compared matters only by where it lies among what it
-    /// is compared with, so it is enough to try those, their neighbours and the ends of the range.
+    /// That some value makes `body` true. A value that is only ever compared matters only by where it lies among what
+    /// it is compared with, so it is enough to try those, their neighbours and the ends of the range.
     pub fn exists(&self, body: Expr) -> Expr {
         let (at, is_own) = (At(body.span), |e: &Expr| matches!(e.kind, Kind::Local(slot) if slot == self.0));
         let is_outer = |e: &Expr| {
