@@ -90,7 +90,11 @@ impl Session {
 
     fn value(&self, model: &z3::Model, id: NodeId) -> Option<IBig> {
         match self.ints.get(&id) {
-            Some(int) => smtlib::value(&model.eval(int, true)?.to_string()),
+            Some(int) => {
+                // Printing a term is slow, so that is left to numbers beyond 64 bits.
+                let value = model.eval(int, true)?;
+                value.as_i64().map(IBig::from).or_else(|| smtlib::value(&value.to_string()))
+            }
             None => model.eval(&self.bools[&id], true)?.as_bool().map(IBig::from),
         }
     }

@@ -3,7 +3,7 @@
 use std::os::unix::fs::PermissionsExt;
 use std::time::Duration;
 
-use crate::support::{Project, spec};
+use crate::support::{Project, has_solver, spec};
 
 /// A project with a true claim, a false one and a solver that runs `answer` for each query after the first.
 fn scripted(answer: &str) -> Project {
@@ -44,6 +44,18 @@ fn a_missing_solver_is_undecided() {
     Project::with("fixtures/data/jugs.md")
         .run("check jugs.md --engine smt --solver ./nothing")
         .expect(3, "was not found");
+}
+
+#[test]
+fn each_solver_gives_back_integers_on_both_sides_of_64_bits() {
+    let model = "module m { var x: int action init = x' = 0 action step = nondet n = Int.oneOf() x' = n }";
+    let project = Project::new(&[("m.qnt", model)]);
+    for solver in ["libz3", "z3", "cvc5"].into_iter().filter(|solver| has_solver(solver)) {
+        for value in [1 << 63, (1 << 63) - 1, -(1 << 63), -(1i128 << 70)] {
+            let line = format!("check m.qnt --engine smt --solver {solver} --invariant x!={value}");
+            project.run(&line).expect(1, &format!("x: 0 → {value}\n"));
+        }
+    }
 }
 
 fn eventually(condition: impl Fn() -> bool) {
