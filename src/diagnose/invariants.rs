@@ -13,6 +13,10 @@ use crate::eval::replay::{Path, replay};
 use crate::model::{Claim, DefId, VarId};
 use crate::source::Span;
 
+/// With more invariants than these, a few small queries are cheaper than one about all.
+const MANY: usize = 32;
+const ATTEMPTS: usize = 3;
+
 #[derive(Clone)]
 pub struct Invariant {
     pub id: String,
@@ -57,7 +61,7 @@ impl Session<'_> {
     /// A minimal set of invariants that rules out `given`, and whether the scope has no say in that.
     pub(super) fn conflict(&mut self, given: &[Bit], among: &[Invariant]) -> Result<Option<(Vec<Invariant>, bool)>> {
         let all = |some: &[Invariant]| some.iter().map(|own| own.holds).chain(given.iter().copied()).collect_vec();
-        if self.possible(all(among))? {
+        if among.len() > MANY && self.is_met_easily(given, among)? || self.possible(all(among))? {
             return Ok(None);
         }
         // Those about collections are the first to go.
@@ -70,6 +74,21 @@ impl Session<'_> {
         }
         let certain = needed.iter().all(|own| !self.record.is_bounded(&own.reads));
         Ok(Some((needed, certain)))
+    }
+
+    /// Looks for a state that meets `given` and the invariants, telling the solver only of those that its answers break.
+    fn is_met_easily(&mut self, given: &[Bit], among: &[Invariant]) -> Result<bool> {
+        let mut asked = given.to_vec();
+        for _ in 0..ATTEMPTS {
+            let Some(mut solution) = self.solve(asked.iter().copied())? else { break };
+            let holds = among.iter().map(|own| own.holds);
+            let broken = holds.filter(|&bit| solution.bit(&mut self.symbols.graph, bit) != Bit::TRUE).collect_vec();
+            if broken.is_empty() || broken.len() > MANY {
+                return Ok(broken.is_empty());
+            }
+            asked.extend(broken);
+        }
+        Ok(false)
     }
 
     fn consistency(&mut self) -> Result<bool> {

@@ -168,3 +168,16 @@ fn each_transition_of_a_long_machine_is_asked_about_in_its_own_state() {
          unreached_operation may"
     );
 }
+
+#[test]
+fn among_many_invariants_the_one_that_follows_is_found() {
+    if !has_solver("z3") {
+        return;
+    }
+    let gaps = (10..60).map(|n| format!("invariant not{n} = x != {n}")).join(" ");
+    let model = |last: &str| of_module(&format!("action init = x' = 0 action step = x' = 1 - x {gaps} {last}"));
+    let found = model("invariant small = x == 0 or x == 1").1;
+    assert_eq!(found.matches("subsumed_invariant not").count(), 50, "{found}");
+    let found = model("invariant apart = x < 20 or x > 21").1;
+    assert_eq!(found.split("; ").filter(|own| own.starts_with("subsumed")).collect_vec(), ["subsumed_invariant apart"]);
+}
