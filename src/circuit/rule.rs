@@ -354,7 +354,7 @@ impl Symbols<'_> {
                         .collect(),
                 )
             }
-            Type::List(item) => {
+            Type::List(item, _) => {
                 let (items, length) =
                     (all(self, &mut std::iter::repeat_n(&**item, size))?, self.graph.var(Range::new(0, size)));
                 self.list(length, items)

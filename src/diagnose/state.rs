@@ -38,7 +38,7 @@ fn values(ty: &Type) -> Option<Vec<Value>> {
 pub fn is_bounded(ty: &Type) -> bool {
     match ty {
         Type::Bool | Type::Int | Type::Str | Type::Opaque => false,
-        Type::List(_) => true,
+        Type::List(item, length) => length.is_none() || is_bounded(item),
         Type::Set(key) => values(key).is_none(),
         Type::Map(key, value) => values(key).is_none() || is_bounded(value),
         Type::Tuple(parts) => parts.iter().any(is_bounded),
@@ -103,7 +103,7 @@ impl Maker<'_, '_> {
                 }
                 self.symbols.sum(false, cases)
             }
-            Type::List(item) => {
+            Type::List(item, fixed) => {
                 let lists =
                     seen.iter().filter_map(|value| if let Value::List(items) = value { Some(items) } else { None });
                 let longest = lists
@@ -114,7 +114,10 @@ impl Maker<'_, '_> {
                     .min(KNOWN >> depth.min(8) >> 1)
                     .max(self.scope);
                 let own = lists.flat_map(|items| items.iter()).unique().collect_vec();
-                let items = (0..longest).map(|_| self.any(item, &own, depth + 1)).try_collect()?;
+                let items = (0..fixed.unwrap_or(longest)).map(|_| self.any(item, &own, depth + 1)).try_collect()?;
+                if fixed.is_some() {
+                    return Ok(self.symbols.full_list(items));
+                }
                 let length = self.symbols.graph.var(crate::circuit::range::Range::new(0, longest));
                 self.symbols.list(length, items)
             }

@@ -81,7 +81,7 @@ pub fn is_small(set: &Value) -> bool {
 
 fn has_type(value: &Value, ty: &Type, size: usize) -> bool {
     match (value, ty) {
-        (Value::Set(items), Type::Set(ty)) | (Value::List(items), Type::List(ty)) => {
+        (Value::Set(items), Type::Set(ty)) | (Value::List(items), Type::List(ty, _)) => {
             items.len() <= size && items.iter().all(|item| has_type(item, ty, size))
         }
         (Value::Map(entries), Type::Map(key, value)) => {

@@ -9,7 +9,8 @@ pub enum Type {
     Int,
     Str,
     Set(Box<Type>),
-    List(Box<Type>),
+    /// With its length, if all its values have the same.
+    List(Box<Type>, Option<usize>),
     Map(Box<Type>, Box<Type>),
     Tuple(Vec<Type>),
     Record(Vec<(Ustr, Type)>),

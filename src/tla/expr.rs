@@ -379,7 +379,7 @@ impl<'a> Printer<'a> {
             Type::Int => "Int".into(),
             Type::Str | Type::Opaque => "STRING".into(),
             Type::Set(item) => small(self.all_of(item, size)),
-            Type::List(item) => format!("(UNION {{[1..{x} -> {}] : {x} \\in 0..{size}}})", self.all_of(item, size)),
+            Type::List(item, _) => format!("(UNION {{[1..{x} -> {}] : {x} \\in 0..{size}}})", self.all_of(item, size)),
             Type::Map(key, value) => format!(
                 "(UNION {{[{x} -> {}] : {x} \\in {}}})",
                 self.all_of(value, size),

@@ -83,7 +83,7 @@ pub fn typed(value: &Value, ty: &Type) -> Option<Value> {
     Some(match (value, ty) {
         (Value::Bool(_), Type::Bool) | (Value::Int(_), Type::Int) | (Value::Str(_), Type::Str) => value.clone(),
         (Value::Set(items), Type::Set(ty)) => Value::set(items.iter().map(|v| typed(v, ty)).collect::<Option<_>>()?),
-        (Value::Map(entries), Type::List(ty)) => {
+        (Value::Map(entries), Type::List(ty, _)) => {
             Value::List(entries.iter().map(|entry| typed(&entry.1, ty)).collect::<Option<_>>()?)
         }
         (Value::Map(entries), Type::Map(key, value)) => {

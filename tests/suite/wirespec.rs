@@ -87,6 +87,61 @@ fn full_width_goes_to_the_solver() {
 }
 
 #[test]
+fn wide_arguments_may_be_compared_with_one_another() {
+    let text = |guard: &str| {
+        let rest = format!("transition A -> Z {{ on e(a: u8, b: u8, c: u8) guard {guard} }} verify NoDeadlock");
+        machine("n: u8 = 2", &rest)
+    };
+    assert_eq!(verdict(&text("a < b and b < c").replace("u8", "u32"), "full"), "clean");
+    assert_eq!(verdict(&text("a < b and b < c and c < src.n").replace("u8", "u32"), "full"), "NoDeadlock 0");
+    // The claim tries a few values and the step all of them, and both have to find the same.
+    let (mut rng, mut stuck) = (fastrand::Rng::with_seed(1), 0);
+    for _ in 0..60 {
+        let mut one_of = |options: &[&'static str]| options[rng.usize(..options.len())];
+        let mut comparison = |own| {
+            let other = one_of(&["a", "b", "c", "a", "b", "c", "src.n", "src.n + 2", "1", "16", "c + 1"]);
+            format!("{own} {} {other}", one_of(&["<", "<", ">", ">", "==", "!=", "<="]))
+        };
+        let guard = ["a", "b", "c", "a"].map(&mut comparison).join(" and ");
+        let project = Project::new(&[("m.wspec", &text(&guard))]);
+        let status = project.run("check m.wspec --bound 18 --engine stateright").status;
+        project.edit("m.wspec", "NoDeadlock", "property Stays: in_state(A)");
+        project.run("check m.wspec --bound 18 --engine stateright").expect(1 - status, "");
+        stuck += status;
+    }
+    assert!((10..50).contains(&stuck), "{stuck}");
+}
+
+#[test]
+fn parts_of_an_array_are_patched_in_order() {
+    let rest = "transition A -> A { on e(i: u8, j: u8) guard i < 2 and j < 2
+            action { dst.xs = fill(0, 2); dst.xs[i] += 1; dst.xs[j] += 1; } }
+        transition A -> Z { on end guard src.xs[1] == 2 } verify property P: in_state(A)";
+    assert_eq!(verdict(&machine("xs: [u8; 2] = 0", rest), "3"), "P 2");
+}
+
+#[test]
+fn a_computed_index_reaches_every_child() {
+    let child = "state machine C { state S state T [terminal] initial S transition S -> T { on stop } }";
+    for (ty, index) in [("u32", "i - 7"), ("i8", "20 + i"), ("u8", "i / 40"), ("u8", "i >> 4 & 3")] {
+        let rest = format!(
+            "transition A -> A {{ on tell(i: {ty}, e: u8) delegate src.cs[{index}] <- e }}
+            transition A -> Z {{ on end guard all(src.cs[0..4], in_state(T)) }} verify property P: in_state(A)"
+        );
+        assert_eq!(verdict(&format!("{child} {}", machine("cs: [C; 4]", &rest)), "2"), "P 5", "{index}");
+    }
+}
+
+#[test]
+fn a_bound_is_heeded_or_refused() {
+    let text = machine("", "transition A -> Z { on e(k: u8) guard k == 5 } verify property P: in_state(A)");
+    assert_eq!(verdict(&format!("module m @verify(bound = 6) {text}"), ""), "P 1");
+    for before in ["@verify(bound = 6) const K: u8 = 1", "@verify(bound = 6) module m"] {
+        Project::new(&[("m.wspec", &format!("{before} {text}"))]).run("check m.wspec").expect(2, "would be ignored");
+    }
+}
+
+#[test]
 fn children_keep_their_guards_and_offer_all_their_events() {
     let child = "state machine C { state S { pin: u8 } state T [terminal] initial S
         transition S -> S { on a on b on c action { dst.pin = src.pin; } } transition S -> T { on d guard src.pin > 0 } }";
@@ -143,6 +198,8 @@ fn mistakes_are_located() {
         ("", "transition A -> Z { on e }\nverify property P: <> in_state(Y)", "no state `Y`", 6),
         ("n: u8", "transition A -> Z { on e }\nverify property P: [] n < 3", "write `[] (a < b)`", 6),
         ("", "transition A -> Z { on e }\nverify NoDeadLock", "did you mean `NoDeadlock`", 6),
+        ("n: u8 = 0", "transition A -> A { on e action { dst.n += 1;\ndst.n += 1; } }", "assigned twice", 6),
+        ("", "transition A -> Z { on e }\ninitial Z", "already has an initial state", 6),
         ("", "transition A -> { on é }", "syntax", 5),
         ("", &format!("transition A -> Z {{ on e guard {} }}", "(".repeat(100_000)), "limit", 5),
     ] {

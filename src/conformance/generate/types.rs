@@ -68,7 +68,7 @@ pub fn type_of(value: &Value) -> Option<Type> {
             Type::Record(fields.iter().map(|(name, own)| Some((*name, type_of(own)?))).collect::<Option<_>>()?)
         }
         Value::Variant(tag, payload) => Type::Sum(vec![(*tag, type_of(&Value::payload(payload))?)]),
-        Value::List(items) => Type::List(of_all(&mut items.iter())?),
+        Value::List(items) => Type::List(of_all(&mut items.iter())?, None),
         Value::Set(items) => Type::Set(of_all(&mut items.iter())?),
         Value::Map(entries) => {
             Type::Map(of_all(&mut entries.iter().map(|own| &own.0))?, of_all(&mut entries.iter().map(|own| &own.1))?)
@@ -90,7 +90,7 @@ pub fn merge(a: &Type, b: &Type) -> Option<Type> {
     Some(match (a, b) {
         (Type::Opaque, known) | (known, Type::Opaque) => known.clone(),
         (Type::Set(a), Type::Set(b)) => Type::Set(both(a, b)?),
-        (Type::List(a), Type::List(b)) => Type::List(both(a, b)?),
+        (Type::List(a, _), Type::List(b, _)) => Type::List(both(a, b)?, None),
         (Type::Map(a, x), Type::Map(b, y)) => Type::Map(both(a, b)?, both(x, y)?),
         (Type::Tuple(a), Type::Tuple(b)) if a.len() == b.len() => {
             Type::Tuple(a.iter().zip(b).map(|(a, b)| merge(a, b)).collect::<Option<_>>()?)
@@ -123,7 +123,7 @@ impl<'c> Types<'c> {
             Type::Int => "i64".into(),
             Type::Str => "String".into(),
             Type::Opaque => "()".into(),
-            Type::List(item) => format!("Vec<{}>", inner(item, "item")?),
+            Type::List(item, _) => format!("Vec<{}>", inner(item, "item")?),
             Type::Set(item) => format!("BTreeSet<{}>", inner(item, "item")?),
             Type::Map(key, value) => format!("BTreeMap<{}, {}>", inner(key, "key")?, inner(value, "value")?),
             Type::Tuple(parts) if parts.len() > MAX_PARTS => {

@@ -254,7 +254,7 @@ impl Types {
             Head::Record => Type::Record(fields(args[0])?),
             Head::Sum => Type::Sum(fields(args[0])?),
             Head::Set => Type::Set(Box::new(part(args[0])?)),
-            Head::List => Type::List(Box::new(part(args[0])?)),
+            Head::List => Type::List(Box::new(part(args[0])?), None),
             Head::Map => Type::Map(Box::new(part(args[0])?), Box::new(part(args[1])?)),
         })
     }

@@ -1,6 +1,8 @@
 //! What the environment chooses: the arguments of events, and initial values.
 
 use dashu_int::IBig;
+use indexmap::IndexMap;
+use itertools::Itertools;
 
 use super::Result;
 use super::expr::default;
@@ -25,33 +27,57 @@ impl Choice {
         At(body.span).pick(self.0, self.set(At(body.span)), body)
     }
 
-    /// That some value makes `body` true. A value that is only ever compared matters only by where it lies among what
-    /// it is compared with, so it is enough to try those, their neighbours and the ends of the range.
-    pub fn exists(&self, body: Expr) -> Expr {
-        let (at, is_own) = (At(body.span), |e: &Expr| matches!(e.kind, Kind::Local(slot) if slot == self.0));
-        let is_outer = |e: &Expr| {
-            let mut outer = !e.partial;
-            e.walk(&mut |e| outer &= !matches!(e.kind, Kind::Local(slot) if slot >= self.0));
-            outer
-        };
-        let (mut uses, mut landmarks) = (0, Vec::new());
-        body.walk(&mut |e| match &e.kind {
-            Kind::Op(Op::Eq | Op::Neq | Op::Lt | Op::Le | Op::Gt | Op::Ge, sides) if sides.iter().any(is_own) => {
-                landmarks.extend(sides.iter().find(|side| is_outer(side)))
-            }
-            _ => uses += usize::from(is_own(e)),
-        });
-        match &self.1 {
-            _ if uses == 0 => body,
-            Some((low, high)) if uses == landmarks.len() && high - low > FEW.into() => {
-                let near = landmarks.iter().flat_map(|&e| [-1, 0, 1].map(|by| at.op(Op::Add, [e.clone(), at.int(by)])));
-                let values = at.op(Op::Set, near.chain([at.int(low.clone()), at.int(high.clone())]));
-                let within = between(at, &at.local(self.0), (low.clone(), high.clone()));
-                at.bind(Binder::Exists, self.0, values, at.op(Op::And, [within, body.clone()]))
-            }
-            _ => at.bind(Binder::Exists, self.0, self.set(at), body.clone()),
-        }
+    /// Its range, if that is too wide to go through.
+    fn wide(&self) -> Option<&(IBig, IBig)> {
+        self.1.as_ref().filter(|(low, high)| high - low > FEW.into())
     }
+}
+
+pub fn mentions(e: &Expr, wanted: impl Fn(Slot) -> bool) -> bool {
+    let mut found = false;
+    e.walk(&mut |e| found |= matches!(e.kind, Kind::Local(slot) if wanted(slot)));
+    found
+}
+
+/// The other side of each comparison that a local is a side of, unless it is also used otherwise.
+fn compared_with(slot: Slot, body: &Expr) -> Option<Vec<&Expr>> {
+    let (is_own, mut uses, mut others) = (|e: &Expr| matches!(e.kind, Kind::Local(own) if own == slot), 0, Vec::new());
+    body.walk(&mut |e| match &e.kind {
+        Kind::Op(Op::Eq | Op::Neq | Op::Lt | Op::Le | Op::Gt | Op::Ge, sides) => {
+            others.extend([0, 1].into_iter().filter(|&side| is_own(&sides[side])).map(|side| &sides[1 - side]))
+        }
+        _ => uses += usize::from(is_own(e)),
+    });
+    (uses == others.len()).then_some(others)
+}
+
+/// That some values make `body` true. Values that are only ever compared matter only by their order among themselves
+/// and among what they are compared with. For `k` of them, it is therefore enough to try each such landmark, the least
+/// value of each range, and the `k` numbers above each of those.
+pub fn exists(choices: &[Choice], body: Expr) -> Expr {
+    let (at, innermost) = (At(body.span), choices.last().map_or(0, |choice| choice.0));
+    let used = choices.iter().filter(|choice| mentions(&body, |slot| slot == choice.0)).collect_vec();
+    let wide = used.iter().filter_map(|choice| Some((choice.0, (choice.wide()?, compared_with(choice.0, &body)?))));
+    let mut ordered: IndexMap<_, _> = wide.collect();
+    let landmarks = loop {
+        let is_peer = |e: &Expr| matches!(e.kind, Kind::Local(slot) if ordered.contains_key(&slot));
+        let is_outer = |e: &Expr| !e.partial && !mentions(e, |slot| slot > innermost || ordered.contains_key(&slot));
+        match ordered.iter().find(|(_, (_, others))| !others.iter().all(|e| is_peer(e) || is_outer(e))) {
+            Some((&slot, _)) => drop(ordered.shift_remove(&slot)),
+            None => {
+                let others = ordered.values().flat_map(|own| &own.1).filter(|e| !is_peer(e)).map(|&e| e.clone());
+                break others.chain(ordered.values().map(|own| at.int(own.0.0.clone()))).collect_vec();
+            }
+        }
+    };
+    let near = landmarks.iter().cartesian_product(0..=ordered.len());
+    let values = at.op(Op::Set, near.map(|(e, by)| at.op(Op::Add, [e.clone(), at.int(by)])));
+    let inner = ordered.iter().rfold(body.clone(), |body, (&slot, (range, _))| {
+        let within = between(at, &at.local(slot), (*range).clone());
+        at.bind(Binder::Exists, slot, values.clone(), at.op(Op::And, [within, body]))
+    });
+    let others = used.iter().filter(|choice| !ordered.contains_key(&choice.0));
+    others.rfold(inner, |body, choice| at.bind(Binder::Exists, choice.0, choice.set(at), body))
 }
 
 impl<'l> Lowering<'_, 'l> {

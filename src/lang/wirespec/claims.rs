@@ -6,6 +6,7 @@ use itertools::Itertools;
 use wirespec_syntax::ast::{AstVerifyDecl, AstVerifyFormula as Formula};
 
 use super::Result;
+use super::choice::exists;
 use super::expr::{compare, literal};
 use super::lower::{Lowering, STATE, Typed, between, field};
 use super::machine::{Machine, invalid};
@@ -140,7 +141,7 @@ impl<'l> Lowering<'_, 'l> {
                 holding.extend(guard.map(|guard| at.op(Op::Ite, [guard, at.int(1), at.int(0)])));
             }
             let count = holding.into_iter().tree_reduce(|a, b| at.op(Op::Add, [a, b])).unwrap_or(at.int(0));
-            let clash = choices.iter().rfold(at.op(Op::Gt, [count, at.int(1)]), |body, choice| choice.exists(body));
+            let clash = exists(&choices, at.op(Op::Gt, [count, at.int(1)]));
             let name = format!("GuardExclusive_{state}_{}", pascal_case(machine.events[event].name));
             claims.push(self.define(&name, at.by_tag(at.var(STATE), payload, [(state, at.not(clash))], at.bool(true))));
         }

@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use wirespec_syntax::ast::{AstImport, AstModule, AstTopItem};
-use wirespec_syntax::lexer::{Lexer, TokenKind};
+use wirespec_syntax::lexer::{Lexer, Token, TokenKind};
 
 use super::Result;
+use super::machine::invalid;
 use crate::error::{Diagnostic, Error};
 use crate::files;
 use crate::source::{Sources, Span};
@@ -73,7 +76,8 @@ impl Library {
 
     fn parse(&self, file: File) -> Result<AstModule> {
         let (text, mut run, mut nesting) = (self.sources.text(file), 0, 0usize);
-        for token in Lexer::new(text).tokenize().unwrap_or_default() {
+        let tokens = Lexer::new(text).tokenize().unwrap_or_default();
+        for token in &tokens {
             (run, nesting) = match token.kind {
                 TokenKind::LBrace => (0, nesting + 1),
                 TokenKind::RBrace => (0, nesting.saturating_sub(1)),
@@ -87,7 +91,7 @@ impl Library {
                 return Err(Diagnostic::new("limit", self.span(file, Some(token.span)), message));
             }
         }
-        wirespec_syntax::parse(text).map_err(|error| {
+        let mut module = wirespec_syntax::parse(text).map_err(|error| {
             let span = self.span(file, error.span);
             let (error, in_formula) =
                 (Diagnostic::new("syntax", span, error.msg), self.sources.place(span).text.contains("verify property"));
@@ -96,7 +100,46 @@ impl Library {
             } else {
                 error
             }
-        })
+        })?;
+        // The parser gives the annotations right after the `module` line to the file.
+        let offset = |span: Option<wirespec_syntax::span::Span>| span.map(|span| span.offset);
+        if let (Some(AstTopItem::StateMachine(first)), Some(line), []) =
+            (module.items.first_mut(), &module.module_decl, &module.imports[..])
+        {
+            let between = offset(line.span)..offset(first.span);
+            let own = module.annotations.extract_if(.., |own| between.contains(&offset(own.span)));
+            first.annotations.splice(..0, own);
+        }
+        self.vet(file, &tokens, &module).map(|()| module)
+    }
+
+    /// Refuses what the parser would drop: a second `initial`, and a `@verify` that belongs to no machine.
+    fn vet(&self, file: File, tokens: &[Token], module: &AstModule) -> Result<()> {
+        let annotations = module.items.iter().flat_map(|item| match item {
+            AstTopItem::StateMachine(own) => &own.annotations[..],
+            _ => &[],
+        });
+        let heeded: FxHashSet<_> = annotations.filter_map(|own| Some(own.span?.offset)).collect();
+        let (mut nesting, mut has_initial) = (0usize, false);
+        for (token, next) in tokens.iter().tuple_windows() {
+            let refuse = |message| invalid(self.span(file, Some(token.span)), message);
+            match (&token.kind, &next.kind) {
+                (TokenKind::LBrace, _) => (has_initial, nesting) = (has_initial && nesting > 0, nesting + 1),
+                (TokenKind::RBrace, _) => nesting = nesting.saturating_sub(1),
+                (TokenKind::Initial, TokenKind::Name(_))
+                    if nesting == 1 && std::mem::replace(&mut has_initial, true) =>
+                {
+                    return Err(refuse("the machine already has an initial state"));
+                }
+                (TokenKind::At, TokenKind::Name(name)) if name == "verify" && !heeded.contains(&token.span.offset) => {
+                    return Err(
+                        refuse("this `@verify` would be ignored").with_hint("put it right before `state machine`")
+                    );
+                }
+                _ => {}
+            }
+        }
+        Ok(())
     }
 
     /// The parser's spans may end past the text or within a character.

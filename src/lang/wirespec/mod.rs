@@ -98,10 +98,14 @@ fn spec<'l>(
     resolver.warnings.extend(machine.warnings());
     let (mut lowering, mut calls) = (Lowering::new(resolver, bound), Vec::new());
     lowering.program.declare("state", Ty::machine(machine).lowered(), at.0);
-    for own in &machine.transitions {
-        let action = lowering.transition(machine, own, at.var(STATE), "", Aim::Take(&|new| new))?;
-        let def = lowering.define(machine.events[own.event].name, action);
-        calls.push(At(own.span).call(&lowering.program, def));
+    // A wildcard is one operation, however many states it leaves.
+    for group in machine.transitions.chunk_by(|a, b| std::ptr::eq(a.on, b.on)) {
+        let (at, take) =
+            (At(group[0].span), |own| lowering.transition(machine, own, at.var(STATE), "", Aim::Take(&|new| new)));
+        let ways: Vec<_> = group.iter().map(take).try_collect()?;
+        let action = <[_; 1]>::try_from(ways).map_or_else(|ways| at.op(Op::Any, ways), |[only]| only);
+        let def = lowering.define(machine.events[group[0].event].name, action);
+        calls.push(at.call(&lowering.program, def));
     }
     let step = lowering.define("step", at.op(Op::Any, calls));
     let claims = lowering.claims(machine, &syntax.verify_declarations, step, selection.deadlock)?;

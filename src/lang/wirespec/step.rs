@@ -1,15 +1,18 @@
 //! Transitions, as actions and as conditions.
 
+use dashu_int::IBig;
+use dashu_int::ops::{BitTest, UnsignedAbs};
 use wirespec_syntax::ast::{AstAssignment, AstDelegateClause, AstExpr, BinOp};
 
 use super::Result;
-use super::choice::Choice;
+use super::choice::{Choice, exists, mentions};
 use super::expr::{Scope, default, find_field, member, mismatch};
 use super::lower::{Lowering, STATE, Typed, between, construct, field};
-use super::machine::{Machine, State, Transition, invalid};
-use super::types::Ty;
+use super::machine::{Field, Machine, State, Transition, invalid};
+use super::types::{Ty, domain};
 use crate::error::Diagnostic;
-use crate::model::{At, Expr, Kind, Op, Slot};
+use crate::model::{At, Expr, Kind, Op, Slot, Value};
+use crate::spec::ValueBound;
 
 /// What is wanted of a transition.
 #[derive(Clone, Copy)]
@@ -25,6 +28,14 @@ impl Aim<'_> {
     fn all(self, at: At, parts: impl IntoIterator<Item = Expr>) -> Expr {
         at.op(if let Aim::Take(_) = self { Op::All } else { Op::And }, parts)
     }
+
+    /// For a condition that the user did not write, and that is therefore no part of a guard.
+    fn provided(self, at: At, condition: Expr, body: Expr) -> Expr {
+        match self {
+            Aim::Take(_) => at.op(Op::Ite, [condition, body, at.bool(false)]),
+            _ => at.op(Op::And, [condition, body]),
+        }
+    }
 }
 
 /// The `child` of `src.child` or `src.child[index]`.
@@ -33,6 +44,18 @@ fn delegated(clause: &AstDelegateClause) -> (&AstExpr, Option<&AstExpr>) {
         (base, Some(index))
     } else {
         (&clause.target, None)
+    }
+}
+
+/// What an index adds to a local, if that is all that it does.
+fn offset(index: &Expr) -> Option<IBig> {
+    let number = |e: &Expr| if let Kind::Const(Value::Int(n)) = e.kind { Some(IBig::from(n)) } else { None };
+    match &index.kind {
+        Kind::Local(_) => Some(IBig::ZERO),
+        Kind::Op(Op::Add, sides) => number(&sides[0])
+            .map_or_else(|| Some(offset(&sides[0])? + number(&sides[1])?), |n| Some(n + offset(&sides[1])?)),
+        Kind::Op(Op::Sub, sides) => Some(offset(&sides[0])? - number(&sides[1])?),
+        _ => None,
     }
 }
 
@@ -65,9 +88,11 @@ impl<'l> Lowering<'_, 'l> {
                 }
             }
         };
-        let quantify =
-            |body, choice: &Choice| if let Aim::Take(_) = aim { choice.pick(body) } else { choice.exists(body) };
-        let body = choices.iter().rfold(aim.all(at, guard.into_iter().chain([effect])), quantify);
+        let body = aim.all(at, guard.into_iter().chain([effect]));
+        let body = match aim {
+            Aim::Take(_) => choices.iter().rfold(body, |body, choice| choice.pick(body)),
+            _ => exists(&choices, body),
+        };
         Ok(Expr { span: at.0, ..at.by_tag(subject, payload, [(state.name, body)], at.bool(false)) })
     }
 
@@ -80,31 +105,50 @@ impl<'l> Lowering<'_, 'l> {
         path: &str,
     ) -> Result<(Vec<Choice>, Vec<Typed<'l>>)> {
         let (mut choices, mut values) = (Vec::new(), Vec::new());
-        for (position, param) in machine.events[group[0].event].params.iter().enumerate() {
+        for param in &machine.events[group[0].event].params {
             let value = self.any_value(At(param.span), &format!("{path}{}", param.name), &param.ty, &mut choices)?;
-            let mut value = self.stored(value, &param.ty);
-            let reach = |own: &&Transition| {
-                let is_param =
-                    |name: &str| name == param.name || own.on.params.get(position).is_some_and(|own| own.name == name);
-                let (clause, fields) = (own.syntax.delegate.as_ref()?, &machine.states[own.from].fields);
-                let (child, index) = delegated(clause);
-                let (ty, length) = match &fields.iter().find(|field| member(child, "src") == Some(field.name))?.ty {
-                    Ty::Array(item, length) => (&**item, *length),
-                    ty => (ty, 0),
-                };
-                let Ty::Machine(child, _) = ty else { return None };
-                let indexes = matches!(index, Some(AstExpr::NameRef { name, .. }) if is_param(name));
-                is_param(&clause.event_name).then_some(child.events.len()).max(indexes.then_some(length))
-            };
-            if let (Some(reach), Some(Choice(_, Some((_, high)))), Ty::Int { bits, .. }) =
-                (group.iter().filter_map(reach).max(), choices.last_mut(), &mut value.1)
-            {
-                *high = high.clone().max(dashu_int::IBig::from(reach) - 1);
-                *bits = bits.map(|bits| bits.max(reach.max(1).ilog2() as usize + 1));
-            }
-            values.push(value);
+            values.push(self.stored(value, &param.ty));
+        }
+        for own in if self.bound == ValueBound::Full { &[] } else { group } {
+            self.widen(machine, own, &mut choices, &mut values)?;
         }
         Ok((choices, values))
+    }
+
+    /// Lets the arguments reach each event and each index that a `delegate` can pick out.
+    fn widen(
+        &mut self,
+        machine: &Machine<'l>,
+        own: &Transition<'l>,
+        choices: &mut [Choice],
+        values: &mut [Typed<'l>],
+    ) -> Result<()> {
+        let Some(clause) = &own.syntax.delegate else { return Ok(()) };
+        let (payload, (whole, index)) = (self.slot("src", own.span)?, delegated(clause));
+        let scope = self.scope(machine, own, payload, values);
+        let Ty::Machine(child, _) = self.expr(&clause.target, &scope)?.1 else { return Ok(()) };
+        let selector = scope.params.iter().rfind(|param| param.0 == clause.event_name);
+        let mut picks = Vec::from_iter(selector.map(|param| (param.1.0.clone(), child.events.len())));
+        if let Some(index) = index {
+            picks.push((self.expr(index, &scope)?.0, self.expr(whole, &scope)?.array()?.2));
+        }
+        for (param, value) in machine.events[own.event].params.iter().zip(values) {
+            let (Kind::Local(slot), &Ty::Int { signed, bits }) = (&value.0.kind, &param.ty) else { continue };
+            let Some(Choice(_, Some((low, high)))) = choices.iter_mut().find(|choice| choice.0 == *slot) else {
+                continue;
+            };
+            for (pick, count) in picks.iter().filter(|pick| mentions(&pick.0, |own| own == *slot)) {
+                let (least, most) = match offset(pick) {
+                    Some(by) => (if signed { -&by } else { IBig::ZERO }, IBig::from(*count) - 1 - by),
+                    None => domain(signed, bits.or(Some(u64::BITS as usize)), ValueBound::Full, param.span)?,
+                };
+                (*low, *high) = (least.min(low.clone()), most.max(high.clone()));
+            }
+            if let Ty::Int { bits: Some(bits), .. } = &mut value.1 {
+                *bits = [&*low, &*high].map(|end| end.unsigned_abs().bit_len()).into_iter().fold(*bits, usize::max);
+            }
+        }
+        Ok(())
     }
 
     /// A parameter has the name of the event's first mention, and that of the transition's own.
@@ -133,6 +177,7 @@ impl<'l> Lowering<'_, 'l> {
         at: At,
     ) -> Result<Vec<Expr>> {
         let mut values: Vec<_> = target.fields.iter().map(default).collect::<Result<_>>()?;
+        let mut written = vec![false; values.len()];
         for action in actions {
             let at = self.place(scope.file, &action.target);
             let (whole, index) = match &action.target {
@@ -142,28 +187,33 @@ impl<'l> Lowering<'_, 'l> {
             let name = member(whole, "dst")
                 .ok_or_else(|| invalid(at.0, "only `dst.NAME` or `dst.NAME[..]` can be assigned"))?;
             let (position, declared) = find_field(target, name, at.0)?;
-            let part = |whole: Typed<'l>| match &index {
-                Some(index) => {
-                    whole.array().map(|(array, item, _)| Typed(at.op(Op::Nth, [array, index.clone()]), item))
-                }
-                None => Ok(whole),
-            };
             let mut value = self.expr(&action.value, scope)?;
-            if action.op == "+=" {
-                self.read.insert(name);
-                let old = Typed(field(at, scope.source.1, name), find_field(scope.source.0, name, at.0)?.1.ty.clone());
-                value = self.binary(at, BinOp::Add, part(old)?, value)?;
+            // wirespec's generators disagree on which of two such statements counts.
+            if std::mem::replace(&mut written[position], true) && index.is_none() {
+                return Err(invalid(at.0, format!("`dst.{name}` is assigned twice in this action"))
+                    .with_hint("join the two statements"));
             }
-            let value = value.of(&part(Typed(at.bool(false), declared.ty.clone()))?.1)?;
-            values[position] = Some(match (index, values[position].take()) {
-                (Some(index), Some(array)) => at.op(Op::ReplaceAt, [array, index, value]),
-                (Some(_), None) => {
-                    return Err(invalid(at.0, format!("`dst.{name}` has to be assigned before a part of it is")));
+            let Some(index) = index else {
+                if action.op == "+=" {
+                    self.read.insert(name);
+                    let ty = find_field(scope.source.0, name, at.0)?.1.ty.clone();
+                    value = self.binary(at, BinOp::Add, Typed(field(at, scope.source.1, name), ty), value)?;
                 }
-                (None, _) => value,
-            });
+                values[position] = Some(value.of(&declared.ty)?);
+                continue;
+            };
+            let array = values[position]
+                .take()
+                .ok_or_else(|| invalid(at.0, format!("`dst.{name}` has to be assigned before a part of it is")))?;
+            let ((array, item, _), so_far) = (Typed(array, declared.ty.clone()).array()?, self.slot(name, at.0)?);
+            if action.op == "+=" {
+                let old = Typed(at.op(Op::Nth, [at.local(so_far), index.clone()]), item.clone());
+                value = self.binary(at, BinOp::Add, old, value)?;
+            }
+            let patched = at.op(Op::ReplaceAt, [at.local(so_far), index, value.of(&item)?]);
+            values[position] = Some(at.given(so_far, array, patched));
         }
-        let assigned = |(value, field): (Option<Expr>, &super::machine::Field)| {
+        let assigned = |(value, field): (Option<Expr>, &Field)| {
             value.ok_or_else(|| invalid(at.0, format!("`dst.{}` has no default, and is not assigned", field.name)))
         };
         values.into_iter().zip(&target.fields).map(assigned).collect()
@@ -196,10 +246,10 @@ impl<'l> Lowering<'_, 'l> {
         for own in &child.transitions {
             let path = format!("{path}{name}.{}.", child.events[own.event].name);
             let selected = at.op(Op::Eq, [selector.clone(), at.int(own.event)]);
-            ways.push(aim.all(at, [selected, self.transition(child, own, subject.clone(), &path, inner)?]));
+            ways.push(aim.provided(at, selected, self.transition(child, own, subject.clone(), &path, inner)?));
         }
         let length = if let Ty::Array(_, length) = find_field(state, name, at.0)?.1.ty { length as i64 } else { 0 };
         let in_range = index.as_ref().map(|index| between(at, index, (0.into(), (length - 1).into())));
-        Ok(aim.all(at, in_range.into_iter().chain([at.op(any, ways)])))
+        Ok(in_range.into_iter().fold(at.op(any, ways), |body, in_range| aim.provided(at, in_range, body)))
     }
 }

@@ -71,7 +71,7 @@ impl<'l> Ty<'l> {
         match self {
             Ty::Bool => Type::Bool,
             Ty::Int { .. } => Type::Int,
-            Ty::Array(item, _) => Type::List(Box::new(item.lowered())),
+            Ty::Array(item, length) => Type::List(Box::new(item.lowered()), Some(*length)),
             Ty::Machine(machine, _) => {
                 let sorted = |mut parts: Vec<(ustr::Ustr, Type)>| {
                     parts.sort();
