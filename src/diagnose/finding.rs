@@ -24,6 +24,7 @@ pub enum Category {
     InvariantViolationByOperation,
     UnsatisfiablePrecondition,
     UnreachableOperation,
+    RunTimeError,
     TranslatorLimitation,
     SoundnessLimitation,
     DuplicateOperation,
@@ -56,6 +57,7 @@ impl Category {
             }
             Category::UnsatisfiablePrecondition => "remove the part of the guard that contradicts the rest",
             Category::UnreachableOperation => "mend the guard or the invariants, or remove the operation",
+            Category::RunTimeError => "guard the operation against this case; `check` gives the shortest run to it",
             Category::TranslatorLimitation => {
                 "use smaller sets and linear arithmetic here, or a larger `--timeout-secs`"
             }

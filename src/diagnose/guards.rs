@@ -56,7 +56,7 @@ impl Waivable {
     fn action(&mut self, model: &Model, program: &mut Program, e: &Expr) -> Expr {
         let at = At(e.span);
         let kind = match &e.kind {
-            Kind::Assign(..) => return e.clone(),
+            Kind::Assign(..) | Kind::Const(_) => return e.clone(),
             Kind::Op(Op::Eq, sides) if matches!(sides[0].kind, Kind::Var(var) if Some(var) == model.control) => {
                 self.other_reads.extend(program.reads(e));
                 return e.clone();

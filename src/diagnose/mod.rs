@@ -26,7 +26,7 @@ use crate::circuit::substitute::Substitution;
 use crate::circuit::symbol::{Shape, Sym, Symbols};
 use crate::engine::Task;
 use crate::model::diff::changes;
-use crate::model::{Model, Operations, Property, Value, VarId};
+use crate::model::{Model, Operations, Property, Value, VarId, WELL_DEFINED};
 use crate::report::itf;
 use crate::solver::{Solver, Solvers};
 use crate::source::Span;
@@ -104,6 +104,9 @@ pub fn diagnose(spec: &Spec, scope: usize, options: &Options, pool: &rayon::Thre
             not_analysed.push((spec.id.clone(), "no state meets the invariants, so nothing was asked under them"));
         }
         session.operations(&operations, consistent, consistent && session.invariants.len() == invariants.len(), &prose);
+    }
+    if !reach.errors(session.record) {
+        not_analysed.push((WELL_DEFINED.into(), "only short runs were searched for run-time errors"));
     }
     reach.unreached(spec, &program, &operations, session.record);
     let mut findings = std::mem::take(&mut session.record.findings);

@@ -9,12 +9,12 @@ use rustc_hash::FxHashSet;
 use ustr::UstrSet;
 
 use super::guards::Waivable;
-use super::{Category, Record, Severity};
+use super::{Category, Record, Severity, show_state};
 use crate::check::explore::search;
 use crate::engine::fired::Fired;
 use crate::engine::{Engine, Guarantee, Limits, Task};
-use crate::eval::Evaluator;
-use crate::model::{At, Claim, Expr, Model, Op, Program, Property, State, Type, Value};
+use crate::eval::{Evaluator, Halt};
+use crate::model::{At, Claim, Expr, Model, Op, Program, Property, State, Type, Value, WELL_DEFINED};
 use crate::report::Coverage;
 use crate::source::Span;
 use crate::spec::Spec;
@@ -40,6 +40,8 @@ struct Census {
     names: UstrSet,
     /// The places of the operations that were not taken.
     missing: FxHashSet<Span>,
+    /// The first run-time error: the state, the place and the cause.
+    error: Option<(Option<State>, Span, String)>,
     complete: bool,
 }
 
@@ -65,9 +67,9 @@ impl<'t> Reach<'t> {
     fn census(&self) -> &Census {
         self.census.get_or_init(|| {
             let (model, mut states, fired) = (self.task.model, IndexSet::new(), Fired::new(self.task.model));
-            let (mut evaluator, mut expanded) = (Evaluator::new(&model.program, self.task.budget), 0);
+            let (mut evaluator, mut expanded) = (Evaluator::new(&model.program, self.task.budget), 0usize);
             evaluator.limit_work(EFFORT);
-            let mut action = model.init;
+            let (mut action, mut error) = (model.init, None);
             let complete = loop {
                 let walked = evaluator.successors(action, |next| {
                     if action == model.step {
@@ -76,6 +78,11 @@ impl<'t> Reach<'t> {
                     states.insert(next.state());
                     ControlFlow::Continue(())
                 });
+                if let (Ok(walked), None) = (&walked, &error)
+                    && let Some(Halt::Error(span, why)) = walked.error.as_ref().map(|error| &*error.0)
+                {
+                    error = Some((expanded.checked_sub(1).map(|from| states[from].clone()), *span, why.clone()));
+                }
                 match states.get_index(expanded) {
                     Some(state) if walked.is_ok() && expanded < MAX_COUNTED => evaluator.enter(state.iter().cloned()),
                     next => break next.is_none() && walked.is_ok(),
@@ -83,7 +90,7 @@ impl<'t> Reach<'t> {
                 (action, expanded) = (model.step, expanded + 1);
             };
             let names = states.iter().filter_map(|state| model.state_name(state)).collect();
-            Census { states, names, missing: fired.missing().map(|own| own.span).collect(), complete }
+            Census { states, names, missing: fired.missing().map(|own| own.span).collect(), error, complete }
         })
     }
 
@@ -123,6 +130,19 @@ impl<'t> Reach<'t> {
             )
             .ok()
         }
+    }
+
+    /// Reports a run-time error that a short run meets. Says whether the question is settled.
+    pub(super) fn errors(&self, record: &mut Record) -> bool {
+        let (model, defs) = (self.task.model, &self.task.model.program.defs);
+        if !defs[model.init].body.partial && !defs[model.step].body.partial {
+            return true;
+        }
+        let Census { error: Some((state, span, why)), .. } = self.census() else { return self.census().complete };
+        let finding =
+            record.add(Category::RunTimeError, &[WELL_DEFINED], *span, format!("a run meets an error: {why}"));
+        state.iter().for_each(|state| show_state(finding, model, "before", None, state));
+        true
     }
 
     /// Reports the named states and the operations that no run reaches. `program` has the operations' definitions.

@@ -181,3 +181,28 @@ fn among_many_invariants_the_one_that_follows_is_found() {
     let found = model("invariant apart = x < 20 or x > 21").1;
     assert_eq!(found.split("; ").filter(|own| own.starts_with("subsumed")).collect_vec(), ["subsumed_invariant apart"]);
 }
+
+#[test]
+fn a_reachable_run_time_error_is_found() {
+    if !has_solver("z3") {
+        return;
+    }
+    let model = |step: &str| of_module(&format!("action init = x' = 3 invariant i = x >= 0 action step = {step}"));
+    assert_eq!(model("x' = 2 / x"), (1, "run_time_error well_defined".into()));
+    assert_eq!(model("x' = 3 / x"), (0, String::new()));
+}
+
+#[test]
+fn wildcards_and_children_of_a_machine_raise_no_false_alarm() {
+    if !has_solver("z3") {
+        return;
+    }
+    let text = "state machine Job { state Wait state Over [terminal] initial Wait transition Wait -> Over { on end } }
+        state machine Pool { state Open { jobs: [Job; 2] } state Lost state Done [terminal] initial Open
+            transition Open -> Open { on job(i: u8, e: u8) delegate src.jobs[i] <- e }
+            transition * -> Done { on abort } verify property Kept: not in_state(Lost) }";
+    let project = Project::new(&[("m.wspec", text)]);
+    assert_eq!(summary(&findings(project.run("diagnose m.wspec --json").expect(0, ""))), "unreached_state Lost");
+    project.run("check m.wspec").expect(0, "");
+    assert_eq!(project.report("m_Pool")["never_taken"], Value::Null);
+}
