@@ -127,6 +127,7 @@ fn every_type_has_a_rust_type_and_any_allowed_successor_will_do() {
       action step = { nondet s = Set(Box({ w: 2 }), Line([1])).oneOf() any { roll, place(s, (die, true)) } }
     }"#;
     project.write("model.qnt", model);
+    project.run("conformance generate --cover --rust both --scenarios ./both").expect(2, "the same file");
     project.run("conformance generate --cover").expect(0, "3 scenarios");
     cargo_test(&project.path("")).expect(0, "3 passed");
     plant(&project, "die = 5", "die = 7", "from the nearest of 6 that are allowed");

@@ -76,7 +76,6 @@ pub fn generate(request: &Request, options: &Options) -> Result<Generated, Error
         return Err(Error::new("convention", format!("`{}` has no scenario", contract.name))
             .with_hint("mark a `run` with `/// @conformance`, or give `--cover`"));
     }
-    let absolute = |path: &Path| std::path::absolute(path).map_or(path.into(), |path| files::tidy(&path));
     let included =
         absolute(&request.rust).parent().and_then(|folder| pathdiff::diff_paths(absolute(&request.scenarios), folder));
     let module = interface::Interface::of(&suite)
@@ -90,6 +89,10 @@ pub fn generate(request: &Request, options: &Options) -> Result<Generated, Error
         scenarios: suite.scripts.into_iter().map(|script| script.name).collect(),
         warnings,
     })
+}
+
+fn absolute(path: &Path) -> PathBuf {
+    std::path::absolute(path).map_or(path.into(), |path| files::tidy(&path))
 }
 
 fn check_state(Contract { program: program @ Program { vars, .. }, runs, .. }: &Contract) -> Result<(), Error> {
@@ -146,7 +149,7 @@ impl Generated {
             )
             .with_hint("remove it, or name another file with `--rust` or `--scenarios`"));
         }
-        if self.files[0].0 == self.files[1].0 {
+        if absolute(&self.files[0].0) == absolute(&self.files[1].0) {
             return Err(Error::new("usage", "`--rust` and `--scenarios` name the same file"));
         }
         self.files.iter().try_for_each(|(path, text)| files::save(path, text.as_bytes()))
