@@ -215,10 +215,6 @@ impl Exploration {
         self.traces.iter().find(|trace| model.claims[trace.claim].id == id)
     }
 
-    pub fn guarantee(&self) -> Option<Guarantee> {
-        if let Coverage::Complete(guarantee) = self.coverage { Some(guarantee) } else { None }
-    }
-
     pub(super) fn doubt(&mut self, doubts: Vec<Doubt>) {
         for Doubt { id, gap, panics } in doubts {
             match (self.judgement(&id), gap) {

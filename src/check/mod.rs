@@ -15,9 +15,9 @@ use rustc_hash::FxHashMap;
 
 use self::explore::Exploration;
 use crate::budget::{self, Budget, STACK_SIZE, Undecided};
-use crate::claims::{Judgement, citation, kernel};
+use crate::claims::{Judgement, Status, citation, kernel};
 use crate::engine::tlc::Tlc;
-use crate::engine::{Engine, Limits, Optimisation, Task};
+use crate::engine::{Engine, Guarantee, Limits, Optimisation, Task};
 use crate::error::Error;
 use crate::lang::{self, Selection};
 use crate::report::{Coverage, Outcome, Report, digest};
@@ -116,13 +116,24 @@ pub fn check(paths: &[PathBuf], options: &Options) -> Result<Run, Error> {
 
     let mut explorations = in_parallel(&specs, &pool, |spec| explore::explore(spec, options, &solvers, &pool));
     explorations.iter_mut().zip(doubts).for_each(|(exploration, doubts)| exploration.doubt(doubts));
-    let mut citations = citations(&specs, &explorations).into_iter();
+    // What holds only by citing a claim that was checked within `--max-steps` holds only within them too.
+    let is_unbounded =
+        |own: &Exploration| options.limits.max_steps.is_none() || own.coverage.guarantee() > Some(Guarantee::Bounded);
+    let mut citations =
+        citations(&specs, &explorations, |_| true).into_iter().zip(citations(&specs, &explorations, is_unbounded));
     let mut reports = Vec::new();
     for (((spec, exploration), module), scope) in specs.iter().zip(&explorations).zip(&modules).zip(scopes) {
         let mut coverage = exploration.coverage.clone();
         let judge = |claim: &crate::spec::Required| match &claim.check {
             Check::State | Check::Rust(_) => exploration.judgement(&claim.id),
-            Check::Citation(_) => citations.next().unwrap_or_else(|| Judgement::unknown("it was not evaluated")),
+            Check::Citation(_) => {
+                citations.next().map_or(Judgement::unknown("it was not evaluated"), |(asked, for_good)| {
+                    if asked.status != for_good.status {
+                        coverage = coverage.clone().and(Coverage::Complete(Guarantee::Bounded));
+                    }
+                    asked
+                })
+            }
             Check::Kernel(formula) => kernel[formula].clone().unwrap_or_else(|why| {
                 if let Undecided::Stopped(stop) = why {
                     coverage = Coverage::Cut(stop.to_string());
@@ -190,15 +201,19 @@ fn kernel_claims<'a>(
     formulas.into_par_iter().map(decide).collect()
 }
 
-/// The judgement of each citation, in the order of the specs and their claims.
-fn citations(specs: &[Spec], explorations: &[Exploration]) -> Vec<Judgement> {
+/// The judgement of each citation, in the order of the specs and their claims. A verified claim counts only if its search
+/// is `trusted`.
+fn citations(specs: &[Spec], explorations: &[Exploration], trusted: impl Fn(&Exploration) -> bool) -> Vec<Judgement> {
     let (mut citations, mut statuses) = (Vec::new(), FxHashMap::default());
     for (spec, exploration) in specs.iter().zip(explorations).filter(|(spec, _)| spec.is_markdown()) {
         for claim in &spec.required {
             let name = (spec.id.as_str(), claim.id.as_str());
             match &claim.check {
                 Check::Citation(terms) => citations.push((name, &terms[..])),
-                Check::State | Check::Rust(_) => drop(statuses.insert(name, exploration.judgement(&claim.id).status)),
+                Check::State | Check::Rust(_) => {
+                    let status = exploration.judgement(&claim.id).status;
+                    statuses.extend((status != Status::Verified || trusted(exploration)).then_some((name, status)));
+                }
                 Check::Kernel(_) => {}
             }
         }

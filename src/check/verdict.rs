@@ -58,7 +58,7 @@ pub(super) fn report(
     Report {
         id: spec.id.clone(),
         outcome,
-        guarantee: exploration.guarantee().filter(|_| outcome == Outcome::NoCounterexample),
+        guarantee: coverage.guarantee().filter(|_| outcome == Outcome::NoCounterexample),
         reason: matches!(outcome, Outcome::TimedOut | Outcome::ExplorationOnly).then_some(undecided),
         violated_invariant_id: first
             .map(|trace| &model.claims[trace.claim].id)

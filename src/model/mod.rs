@@ -6,6 +6,7 @@ mod build;
 pub mod demand;
 pub mod diff;
 mod expr;
+pub mod extent;
 pub mod itf;
 mod operations;
 mod types;

@@ -49,6 +49,10 @@ impl Coverage {
         }
     }
 
+    pub fn guarantee(&self) -> Option<Guarantee> {
+        if let Coverage::Complete(guarantee) = self { Some(*guarantee) } else { None }
+    }
+
     pub fn reason(&self) -> Option<&str> {
         match self {
             Coverage::Complete(_) => None,

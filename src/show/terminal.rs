@@ -15,7 +15,8 @@ use crate::error::snippet;
 use crate::eval::replay::{Step, Trace};
 use crate::eval::{Evaluator, Halt, Label};
 use crate::model::diff::changes;
-use crate::model::{Level as Depends, Model, NO_DEADLOCK, Property, Value};
+use crate::model::extent::Extent;
+use crate::model::{Claim, Model, NO_DEADLOCK, Property, Value};
 use crate::report::{Outcome, Report, counted, label};
 use crate::spec::{Spec, ValueBound};
 
@@ -112,8 +113,14 @@ pub(super) fn caveats(spec: &Spec, report: &Report) -> Vec<String> {
         report.claims.iter().filter(|own| own.status == Status::Verified).map(|own| &own.id).collect();
     let verified = || spec.model.claims.iter().filter(|own| ids.contains(&own.id));
     let about_runs = |property| matches!(property, Property::Temporal(_) | Property::NoDeadlock);
-    let is_initial = |property| matches!(property, Property::Temporal(def) if spec.model.program.defs[def].body.level <= Depends::State);
-    let initial = verified().filter(|own| is_initial(own.property)).map(|own| own.id.clone()).collect();
+    let about_start = |partly: bool| {
+        let is_so = |own: &&Claim| {
+            let Property::Temporal(def) = own.property else { return false };
+            let extent = Extent::of(&spec.model.program, def);
+            extent.run == partly && (extent.start || !partly)
+        };
+        verified().filter(is_so).map(|own| own.id.clone()).collect()
+    };
     // An invariant holds all the more if a guard is stricter, but progress may not.
     let matters = verified().any(|own| about_runs(own.property));
     let arrows = spec.diagram.iter().flat_map(|diagram| &diagram.arrows);
@@ -121,7 +128,8 @@ pub(super) fn caveats(spec: &Spec, report: &Report) -> Vec<String> {
     let lists = [
         ("with any initial", &report.inputs),
         ("assuming at first", &report.assumptions),
-        ("only about the initial state, for want of `always`", &initial),
+        ("only about the initial state, for want of `always`", &about_start(false)),
+        ("in part about the initial state alone, for want of `always`", &about_start(true)),
         ("always allowed, as their guards are prose", &prose),
         ("not checked without `--temporal`", &spec.unasked),
     ];
@@ -184,7 +192,9 @@ pub(super) fn advice(spec: &Spec, report: &Report, traces: &[Trace]) -> Option<S
     if let (Some(ValueBound::Below(bound)), Some("TypeOK")) =
         (spec.value_bound, report.violated_invariant_id.as_deref())
     {
-        return Some(format!("the last step stores a number that is not below {bound}; if it may, raise `--bound`"));
+        return Some(format!(
+            "the last step stores a number outside the bound of {bound}; if it may be that large, raise `--bound`"
+        ));
     }
     let (reason, explicit) = (report.reason.as_deref()?, report.backend.engine != "smt");
     if report.claims.is_empty() {

@@ -137,3 +137,46 @@ fn a_plain_spec_may_have_a_claim_named_like_the_built_in_one() {
     project.run("check --all-claims").expect(1, "after 1 step");
     assert_eq!(project.report("door")["claims"].as_array().unwrap().len(), 1);
 }
+
+/// A counter that goes 0, 1, 2, 0, with one claim and a fence.
+fn counter(claim: &str, fence: &str) -> Project {
+    let text = spec("m", &[("p", claim)], "a>a").replace("guard |\n|---|", "guard | effect |\n|---|---|");
+    let text = text.replace("ready |", "| `x' = (x + 1) % 3` |");
+    let data = "\n## Variables\n\n| id | type | initial |\n|-|-|-|\n| x | `int` | `0` |\n\n```quint\n";
+    Project::new(&[("m.md", &format!("{text}{data}{fence}\n```\n"))])
+}
+
+#[test]
+fn claims_in_a_fence_are_not_passed_over() {
+    counter("quint: x >= 0", "invariant small = x < 2").run("check m.md").expect(1, "small  false in \"a\" after 2");
+    counter("quint: x >= 0", "invariant p = x < 2").run("check m.md").expect(1, "invariant p  false");
+    let project = counter("quint: small", "invariant small = x < 3\ntemporal ends = eventually(x == 5)");
+    project.run("check m.md").expect(0, "not checked without `--temporal`: ends\n");
+    assert_eq!(project.report("m")["expected_claim_ids"], serde_json::json!(["p"]));
+}
+
+#[test]
+fn an_invariant_about_one_step_is_meant_of_each() {
+    counter("quint: next(x) >= x", "").run("check m.md").expect(1, "after 3 steps");
+    let project = counter("quint: x == 0 and always(x < 3)", "");
+    let output = project.run("check m.md --temporal next(x)>=x").expect(0, "in part about the initial state alone");
+    output.expect(0, "only about the initial state, for want of `always`: next(x)>=x");
+}
+
+#[test]
+fn slips_in_a_claim_are_pointed_out() {
+    counter("quint: at(\"b\") implies x < 2", "def at(s) = state == s").run("check m.md").expect(2, "no state `b`");
+    counter("quint: at(\"any\")", "def at(s) = s == \"any\" or state == s").run("check m.md").expect(0, "");
+    counter("quint x < 2", "").run("check m.md").expect(3, "is read as prose");
+}
+
+#[test]
+fn what_cites_a_bounded_claim_is_bounded() {
+    let project = counter("quint: x < 2", "");
+    project.write("q.md", spec("q", &[("c", "[[m.p]]")], "a>a"));
+    project.write("r.md", spec("r", &[("c", "[[q.c]]")], "a>a"));
+    project.write("s.md", spec("s", &[("own", "quint: true"), ("c", "[[own]]")], "a>a"));
+    project.run("check . --max-steps 1").expect(0, "");
+    let guarantees = ["q", "r", "s"].map(|stem| project.report(stem)["guarantee"].clone());
+    assert_eq!(guarantees, ["bounded", "bounded", "exhaustive"]);
+}

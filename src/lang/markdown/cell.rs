@@ -38,7 +38,10 @@ pub fn miswritten_marker(cell: &str) -> Option<&'static str> {
 pub fn unmarked_code<'t>(cell: &'t str, variables: &[&str]) -> Option<&'t str> {
     let reads =
         |span: &str| span.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| variables.contains(&word));
-    let is_marked = |span: &str| span.starts_with("**") || span.trim_start().to_lowercase().starts_with("quint");
+    let is_marked = |span: &str| {
+        span.starts_with("**")
+            || span.split_once(':').is_some_and(|split| split.0.trim_matches([' ', '*']).eq_ignore_ascii_case("quint"))
+    };
     let mut spans = cell.split('`').skip(1).step_by(2);
     spans.find(|span| !is_marked(span) && span.contains(['<', '>', '=', '(']) && reads(span))
 }

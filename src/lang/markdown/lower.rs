@@ -5,7 +5,7 @@ use rustc_hash::FxHashMap;
 
 use super::cell::{self, Executable};
 use super::document::{Document, Row, Section};
-use super::links;
+use super::{links, state_names};
 use crate::budget::Budget;
 use crate::error::{Diagnostic, Error};
 use crate::files::Origin;
@@ -13,9 +13,9 @@ use crate::lang::contract::Aliases;
 use crate::lang::quint::ast::{self, Decl, Def, Expr, Name, Param, Qualifier};
 use crate::lang::quint::parser::{self, Parser};
 use crate::lang::quint::workspace::{Target, Workspace};
-use crate::lang::quint::{Unit, add_claim, require_assignments};
+use crate::lang::quint::{Unit, add_claim, declared, require_assignments};
 use crate::lang::{Selection, file_stem};
-use crate::model::{Kind, Model, NO_DEADLOCK, Op, Program, Value, WELL_DEFINED};
+use crate::model::{Model, NO_DEADLOCK, WELL_DEFINED};
 use crate::spec::{Arrow, Check, Diagram, Required, Spec};
 
 /// The variable that holds the current state's id.
@@ -61,6 +61,20 @@ pub fn spec(
         .into_iter()
         .map(|(row, claimed)| (row.id.to_owned(), document.span(row.cell("expr")), claimed))
         .collect();
+    // An `invariant` in a fence is a claim too, unless a row says just that.
+    for (name, target) in declared(&unit, |qualifier| qualifier == Qualifier::Invariant) {
+        let is_just_that = |claimed: &Claimed| {
+            let def = if let Claimed::Quint(own, _) = claimed { unit.workspace.def(own.decl) } else { None };
+            def.and_then(|def| def.body.as_name()).is_some_and(|own| own.text == *name)
+        };
+        if let Some(def) = unit.workspace.def(target.decl).filter(|def| def.name.span.file == 0)
+            && !claims.iter().any(|own| is_just_that(&own.2))
+        {
+            let is_taken = document.rows(Section::Constraints).any(|row| row.id == name);
+            let id = if is_taken { format!("invariant {name}") } else { name };
+            claims.push((id, def.name.span, Claimed::Quint(target, false)));
+        }
+    }
     let invariants = selection.invariants.iter().map(|text| ("--invariant", text, false));
     for (flag, text, temporal) in invariants.chain(selection.temporal.iter().map(|text| ("--temporal", text, true))) {
         for e in unit.argument(flag, text, |parser| parser.conjuncts())? {
@@ -89,7 +103,7 @@ pub fn spec(
         let program = std::mem::take(&mut lowering.program);
         let span = program.defs[step].span;
         require_assignments(&program, init)?;
-        check_state_names(&program, &diagram)?;
+        state_names::check(&program, &diagram)?;
         let mut model = Model { program, init, step, control: Some(0), claims: Vec::new() };
         let mut required = Vec::new();
         for ((id, span, claimed), def) in claims.into_iter().zip(defs) {
@@ -117,7 +131,9 @@ pub fn spec(
         Check::Kernel(_) => (2, claim.id.clone()),
         _ => (0, String::new()),
     });
+    let temporal = declared(&unit, |qualifier| qualifier == Qualifier::Temporal).into_iter().map(|own| own.0);
     let spec = Spec {
+        unasked: temporal.filter(|name| model.program.defs.iter().all(|def| def.name != **name)).collect(),
         named_states: document
             .rows(Section::States)
             .unique_by(|row| row.id)
@@ -295,32 +311,4 @@ fn transition(document: &Document, row: &Row, guard: Option<&str>, open: bool) -
 
 fn picking(inputs: Vec<Def>, body: Expr) -> Expr {
     inputs.into_iter().rfold(body, |body, input| Expr { span: body.span, ..Expr::after(input, body) })
-}
-
-/// A misspelt id in `state != "jamed"` would make the claim hold for the wrong reason.
-fn check_state_names(program: &Program, diagram: &Diagram) -> Result<()> {
-    let known: rustc_hash::FxHashSet<_> = diagram.states.iter().map(String::as_str).collect();
-    let mut compared = Vec::new();
-    for def in &program.defs {
-        def.body.walk(&mut |e| {
-            if let Kind::Op(Op::Eq | Op::Neq | Op::In | Op::Contains, args) = &e.kind
-                && args.iter().any(|arg| matches!(arg.kind, Kind::Var(0)))
-            {
-                compared.extend(args);
-            }
-        });
-    }
-    while let Some(e) = compared.pop() {
-        match &e.kind {
-            Kind::Op(Op::Set | Op::Union, items) => compared.extend(items),
-            Kind::Call(def, args) if args.is_empty() => compared.push(&program.defs[*def].body),
-            Kind::Const(Value::Str(id)) if !known.contains(id.as_str()) => {
-                return Err(
-                    Diagnostic::new("invalid_model", e.span, format!("there is no state `{id}`")).suggesting(id, known)
-                );
-            }
-            _ => {}
-        }
-    }
-    Ok(())
 }

@@ -14,7 +14,8 @@ use crate::budget::Budget;
 use crate::error::{Diagnostic, Error};
 use crate::lang::inputs::Extras;
 use crate::lang::{Input, Selection, file_stem};
-use crate::model::{Binder, Claim, DefId, Expr, Kind, Level, Model, NO_DEADLOCK, Op, Program, Property, VarId};
+use crate::model::extent::Extent;
+use crate::model::{At, Binder, Claim, DefId, Expr, Kind, Level, Model, NO_DEADLOCK, Op, Program, Property, VarId};
 use crate::spec::{Check, Required, Spec};
 
 /// `None` for a library that was merely found in a folder.
@@ -64,7 +65,7 @@ pub(super) fn action(unit: &mut Unit, role: &str, text: &str) -> Result<Target, 
 }
 
 /// The definitions without parameters that the main module has under their own names.
-fn declared(unit: &Unit, wanted: impl Fn(Qualifier) -> bool) -> Vec<(String, Target)> {
+pub fn declared(unit: &Unit, wanted: impl Fn(Qualifier) -> bool) -> Vec<(String, Target)> {
     let visible = unit.workspace.values(unit.main).into_iter().filter(|(name, target)| {
         let def = unit.workspace.def(target.decl);
         def.is_some_and(|def| wanted(def.qualifier) && def.params.is_empty() && def.name.text == *name)
@@ -146,6 +147,11 @@ pub fn add_claim(model: &mut Model, id: &str, def: DefId, temporal: bool) -> Res
     let property = match model.program.defs[def].body.level {
         Level::Action => {
             return Err(Diagnostic::new("mode", span, format!("`{id}` assigns or chooses, so it is no claim")));
+        }
+        // An invariant that speaks of one step is meant of each.
+        Level::Temporal if !temporal && !Extent::of(&model.program, def).run => {
+            let each = At(span).op(Op::Always, [At(span).call(&model.program, def)]);
+            Property::Temporal(model.program.define(id, each))
         }
         level if temporal || level == Level::Temporal => Property::Temporal(def),
         _ => Property::Invariant(def),
