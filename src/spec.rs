@@ -86,6 +86,15 @@ pub enum ValueBound {
     Below(u64),
 }
 
+impl ValueBound {
+    pub fn describe(self) -> String {
+        match self {
+            ValueBound::Below(n) => format!("values below {n}"),
+            ValueBound::Full => "values of full width".into(),
+        }
+    }
+}
+
 impl std::str::FromStr for ValueBound {
     type Err = &'static str;
 
@@ -118,7 +127,7 @@ pub struct Spec {
     pub inductive: Option<DefId>,
     /// Definitions that could be checked as invariants, if none was asked for.
     pub candidates: Vec<String>,
-    /// Temporal definitions, which are checked only on request, if nothing was asked for.
+    /// Declared claims that are checked only on request: temporal ones, and some that are imported.
     pub unasked: Vec<String>,
     /// The texts of `--input` and `--assume`, which are part of the model's initial action.
     pub inputs: Vec<String>,

@@ -44,8 +44,13 @@ fn schedule(Outcome { trace, .. }: &Outcome) -> String {
 
 fn render(spec: &Spec, found: &Outcomes) -> String {
     let extent = if found.gap.is_some() { "perhaps more" } else { "every run ends" };
-    let mut text =
-        format!("{}: {} ({extent}, {})\n", spec.id, counted(found.outcomes.len(), "outcome"), found.engine.name());
+    let values = spec.value_bound.map(|bound| bound.describe() + ", ").unwrap_or_default();
+    let mut text = format!(
+        "{}: {} ({extent}, {values}{})\n",
+        spec.id,
+        counted(found.outcomes.len(), "outcome"),
+        found.engine.name()
+    );
     let rows = found.outcomes.iter().filter_map(|own| Some((own, own.values.as_ref()?)));
     let shown = rows
         .clone()

@@ -175,6 +175,7 @@ impl Outcomes {
             "engine": self.engine.name(),
             "inputs": spec.inputs,
             "assumptions": spec.assumptions,
+            "bound": {"values": spec.value_bound},
             "observed": self.observed,
             "outcomes": self.outcomes.iter().map(outcome).collect_vec(),
             "sensitive": self.sensitive.iter().map(name).collect_vec(),

@@ -209,3 +209,24 @@ fn mistakes_are_located() {
     let project = Project::new(&[("m.wspec", &machine("", &format!("{end} state B transition B -> B {{ on e }}")))]);
     project.run("check m.wspec").expect(0, "`M::B` cannot be reached").expect(0, "`M::B` cannot reach a terminal");
 }
+
+#[test]
+fn what_is_declared_twice_is_pointed_out() {
+    let run = |before: &str, rest: &str| {
+        let rest = format!("transition A -> Z {{ on e(k: u8) guard k != High }} {rest}");
+        Project::new(&[("m.wspec", &format!("{before} {}", machine("", &rest)))]).run("check m.wspec")
+    };
+    run("const High: u8 = 1 const High: u8 = 2", "").expect(2, "defined twice");
+    run("enum P: u8 { High = 7 } enum L: u8 { High = 1 }", "").expect(2, "`High` has several values");
+    run("const High: u8 = 1 @verify(bound = 9) @verify(bound = 2)", "").expect(2, "takes one `bound");
+    run("const High: u8 = 1", "state B transition B -> Z { on e(k: u16) }").expect(0, "the first `on e`");
+}
+
+#[test]
+fn a_bound_is_stated_and_never_exceeds_a_width() {
+    let text = machine("n: u8 = 0", "transition A -> A { on e action { dst.n = 256; } } verify NoDeadlock");
+    assert_eq!(verdict(&text, "300"), "TypeOK 1");
+    let project = Project::new(&[("m.wspec", &machine("", "transition A -> Z { on e }"))]);
+    project.run("outcomes m.wspec").expect(0, "every run ends, values below 3");
+    project.run("outcomes m.wspec --json").expect(0, "\"values\": 3");
+}

@@ -194,10 +194,11 @@ impl<'l> Lowering<'_, 'l> {
         let (ty, name) = (Ty::machine(machine), path.join("."));
         let holds = match (
             self.follow(at, Typed(at.var(STATE), ty), path, test)?,
-            self.resolver.constant(machine.file, None, &name),
+            self.resolver.constant(machine.file, None, &name, at.0),
         ) {
             (Some(holds), _) => holds,
-            (None, Some(value)) => test(self, literal(at, &value)?)?,
+            (None, Err(error)) => return Err(error),
+            (None, Ok(Some(value))) => test(self, literal(at, &value)?)?,
             _ => {
                 let (span, fields) =
                     (self.resolver.library.word(at.0, &path[0]), machine.states.iter().flat_map(|state| &state.fields));

@@ -123,7 +123,7 @@ impl<'l> Lowering<'_, 'l> {
             AstExpr::Null { .. } | AstExpr::Coalesce { .. } => literal(at, &AstLiteralValue::Null)?,
             AstExpr::NameRef { name, .. } => match scope.params.iter().rfind(|param| param.0 == name) {
                 Some((_, Typed(value, ty))) => Typed(Expr { span: at.0, ..value.clone() }, ty.clone()),
-                None => match self.resolver.constant(file, None, name) {
+                None => match self.resolver.constant(file, None, name, at.0)? {
                     Some(value) => literal(at, &value)?,
                     None => {
                         let error =
@@ -185,7 +185,8 @@ impl<'l> Lowering<'_, 'l> {
                 )
             }
             AstExpr::StateConstructor { sm_name, state_name, args, .. } => {
-                if let Some(value) = self.resolver.constant(file, Some(sm_name), state_name).filter(|_| args.is_empty())
+                if let Some(value) =
+                    self.resolver.constant(file, Some(sm_name), state_name, at.0)?.filter(|_| args.is_empty())
                 {
                     return literal(at, &value);
                 }

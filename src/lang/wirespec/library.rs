@@ -113,8 +113,12 @@ impl Library {
         self.vet(file, &tokens, &module).map(|()| module)
     }
 
-    /// Refuses what the parser would drop: a second `initial`, and a `@verify` that belongs to no machine.
+    /// Refuses what the parser would drop: a second definition or `initial`, and a `@verify` that belongs to no machine.
     fn vet(&self, file: File, tokens: &[Token], module: &AstModule) -> Result<()> {
+        let others = module.items.iter().filter(|item| !matches!(item, AstTopItem::StateMachine(_)));
+        if let Some(name) = others.filter_map(name_of).duplicates().next() {
+            return Err(invalid(self.word(self.span(file, None), name), format!("`{name}` is defined twice")));
+        }
         let annotations = module.items.iter().flat_map(|item| match item {
             AstTopItem::StateMachine(own) => &own.annotations[..],
             _ => &[],

@@ -109,6 +109,13 @@ impl<'l> Machine<'l> {
             }
             for on in &own.events {
                 let event = this.events.iter().position(|event| event.name == on.name).unwrap_or_default();
+                for (param, first) in on.params.iter().zip(&this.events[event].params) {
+                    let span = named(param.span, &param.name);
+                    if resolver.ty(file, &param.type_expr, span)?.width() != first.ty.width() {
+                        let warning = format!("`{}` has the type that the first `on {}` gives it", param.name, on.name);
+                        resolver.warnings.push((span, warning));
+                    }
+                }
                 let transition = Transition { from: from.unwrap_or_default(), to, event, on, syntax: own, span };
                 if from.is_some() { this.transitions.push(transition) } else { wildcards.push(transition) }
             }

@@ -80,11 +80,14 @@ fn annotated_bound(syntax: &AstStateMachineDecl, span: Span) -> Result<u64> {
     if let Some(name) = syntax.annotations.iter().map(|own| &own.name).find(is_slip) {
         return Err(invalid(span, format!("`@{name}` would be ignored")).with_hint("write `@verify`"));
     }
-    let mut arguments = syntax.annotations.iter().filter(|own| own.name == "verify").flat_map(|own| &own.args);
-    arguments.try_fold(DEFAULT_BOUND, |_, argument| match argument {
-        AstAnnotationArg::NamedValue { name, value: AstLiteralValue::Int(n @ 1..) } if name == "bound" => Ok(*n as u64),
-        _ => Err(invalid(span, "`@verify` takes `bound = N`, with an N of at least 1")),
-    })
+    let arguments = syntax.annotations.iter().filter(|own| own.name == "verify").flat_map(|own| &own.args);
+    match arguments.at_most_one() {
+        Ok(None) => Ok(DEFAULT_BOUND),
+        Ok(Some(AstAnnotationArg::NamedValue { name, value: AstLiteralValue::Int(n @ 1..) })) if name == "bound" => {
+            Ok(*n as u64)
+        }
+        _ => Err(invalid(span, "`@verify` takes one `bound = N`, with an N of at least 1")),
+    }
 }
 
 fn spec<'l>(

@@ -3,6 +3,7 @@
 use std::rc::Rc;
 
 use dashu_int::IBig;
+use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use wirespec_syntax::ast::{
     AstArrayCount, AstExpr, AstLiteralValue, AstStateMachineDecl, AstTopItem, AstTypeDeclBody, AstTypeExpr,
@@ -58,6 +59,11 @@ impl<'l> Ty<'l> {
         }
     }
 
+    /// Of an integer, whether it is signed and its bits.
+    pub fn width(&self) -> Option<(bool, Option<usize>)> {
+        if let Ty::Int { signed, bits } = *self { Some((signed, bits)) } else { None }
+    }
+
     pub fn describe(&self) -> String {
         match self {
             Ty::Bool => "bool".into(),
@@ -91,6 +97,10 @@ impl<'l> Ty<'l> {
 /// The least and the greatest value of an integer type.
 pub fn domain(signed: bool, bits: Option<usize>, bound: ValueBound, span: Span) -> Result<(IBig, IBig)> {
     Ok(match (bound, bits) {
+        // wirespec ignores the width, but allows no bound that a byte could not hold.
+        (ValueBound::Below(n), Some(bits @ 8..64)) if n > 1 << (bits - usize::from(signed)) => {
+            domain(signed, Some(bits), ValueBound::Full, span)?
+        }
         (ValueBound::Below(n), _) => (if signed { IBig::ONE - n } else { IBig::ZERO }, IBig::from(n) - 1),
         (ValueBound::Full, Some(bits @ ..=MAX_BITS)) if signed => {
             (-(IBig::ONE << (bits - 1)), (IBig::ONE << (bits - 1)) - 1)
@@ -217,7 +227,13 @@ impl<'l> Resolver<'l> {
     }
 
     /// A constant, or a member of an enum; of the enum `within`, if that is given.
-    pub fn constant(&self, file: File, within: Option<&str>, name: &str) -> Option<AstLiteralValue> {
+    pub fn constant(
+        &self,
+        file: File,
+        within: Option<&str>,
+        name: &str,
+        span: Span,
+    ) -> Result<Option<AstLiteralValue>> {
         let value = |item: &AstTopItem| {
             let (owner, members) = match item {
                 AstTopItem::Const(own) if own.name == name && within.is_none() => return Some(own.value.clone()),
@@ -229,18 +245,19 @@ impl<'l> Resolver<'l> {
                 members.iter().find(|member| member.name == name && within.is_none_or(|within| within == owner));
             member.map(|member| AstLiteralValue::Int(member.value))
         };
-        self.library
-            .scopes(file, within.unwrap_or(name))
-            .flatten()
-            .flat_map(|file| self.library.items(file))
-            .find_map(value)
+        let values = |file| self.library.items(file).iter().filter_map(value).dedup().collect_vec();
+        let found = self.library.scopes(file, within.unwrap_or(name)).flatten().map(values).find(|own| !own.is_empty());
+        found.into_iter().flatten().at_most_one().map_err(|_| {
+            Diagnostic::new("name", span, format!("`{name}` has several values"))
+                .with_hint("rename one, or write `Enum::Member`")
+        })
     }
 
     /// The length of an array.
     pub fn count(&self, file: File, e: &AstExpr, span: Span) -> Result<usize> {
         let value = match e {
             AstExpr::Int { value, .. } => Some(AstLiteralValue::Int(*value)),
-            AstExpr::NameRef { name, .. } => self.constant(file, None, name),
+            AstExpr::NameRef { name, .. } => self.constant(file, None, name, span)?,
             _ => None,
         };
         match value {
