@@ -123,6 +123,12 @@ pub fn discover(paths: &[PathBuf]) -> Result<Vec<Input>, Error> {
 pub fn load(paths: &[PathBuf], selection: &Selection, budget: &Budget) -> Result<InputSet, Error> {
     let (markdown, others): (Vec<_>, Vec<_>) =
         discover(paths)?.into_iter().partition(|input| input.language == Language::Markdown);
+    if others.is_empty()
+        && !markdown.is_empty()
+        && [&selection.main, &selection.init, &selection.step].iter().any(|flag| flag.is_some())
+    {
+        return Err(Error::new("usage", "a Markdown spec takes no `--main`, `--init` or `--step`"));
+    }
     let mut set = markdown::load(&markdown, selection)?;
     let load = |input: &Input| match input.language {
         Language::Wirespec => wirespec::load(input, selection),

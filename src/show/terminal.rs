@@ -131,7 +131,7 @@ pub(super) fn caveats(spec: &Spec, report: &Report) -> Vec<String> {
         ("only about the initial state, for want of `always`", &about_start(false)),
         ("in part about the initial state alone, for want of `always`", &about_start(true)),
         ("always allowed, as their guards are prose", &prose),
-        ("not checked without `--temporal`", &spec.unasked),
+        ("not checked unless a flag names them", &spec.unasked),
     ];
     lists
         .into_iter()
@@ -160,10 +160,7 @@ pub(super) fn summary(report: &Report) -> String {
     let states = (report.states_explored > 0).then(|| counted(report.states_explored, "state"));
     let engine =
         backend.solver.as_ref().map_or(backend.engine.clone(), |solver| format!("{} on {solver}", backend.engine));
-    let values = report.bound.values.map(|bound| match bound {
-        ValueBound::Below(n) => format!("values below {n}"),
-        ValueBound::Full => "values of full width".into(),
-    });
+    let values = report.bound.values.map(ValueBound::describe);
     format!("({})", extent.into_iter().chain(values).chain(states).chain([engine]).join(", "))
 }
 

@@ -115,7 +115,7 @@ fn a_verdict_says_what_it_leaves_out() {
 
     let model = "module m { var x: int action init = x' = 0 action step = x' = 1 invariant i = true temporal t = eventually(x == 2) }";
     project.write("m.qnt", model);
-    project.run("check m.qnt").expect(0, "not checked without `--temporal`: t");
+    project.run("check m.qnt").expect(0, "not checked unless a flag names them: t");
     project.run("check m.qnt --temporal x==0").expect(0, "only about the initial state");
     project.run("check m.qnt --temporal t").expect(1, "assume `weakFair(step, (x))`");
     Project::with("fixtures/wirespec/link.wspec").run("check . --const RETRIES=9").expect(2, "no spec takes");

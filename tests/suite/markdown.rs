@@ -151,7 +151,7 @@ fn claims_in_a_fence_are_not_passed_over() {
     counter("quint: x >= 0", "invariant small = x < 2").run("check m.md").expect(1, "small  false in \"a\" after 2");
     counter("quint: x >= 0", "invariant p = x < 2").run("check m.md").expect(1, "invariant p  false");
     let project = counter("quint: small", "invariant small = x < 3\ntemporal ends = eventually(x == 5)");
-    project.run("check m.md").expect(0, "not checked without `--temporal`: ends\n");
+    project.run("check m.md").expect(0, "not checked unless a flag names them: ends\n");
     assert_eq!(project.report("m")["expected_claim_ids"], serde_json::json!(["p"]));
 }
 
@@ -179,4 +179,28 @@ fn what_cites_a_bounded_claim_is_bounded() {
     project.run("check . --max-steps 1").expect(0, "");
     let guarantees = ["q", "r", "s"].map(|stem| project.report(stem)["guarantee"].clone());
     assert_eq!(guarantees, ["bounded", "bounded", "exhaustive"]);
+}
+
+#[test]
+fn what_would_be_misread_is_refused() {
+    for (old, new, message) in [
+        ("`quint: x >= 0`", "¬`**rust:** true`", "cannot stand under `¬`"),
+        ("`quint: x >= 0`", "not (`**kernel:** 1 == 1`)", "cannot stand under `¬`"),
+        ("- `a`", "<!--\n- `b`\n-->\n- `a`", "stands in a comment"),
+        ("| [[m]] |", "| `quint: x < 2` |", "a column named `expr`"),
+        ("% 3` |", "% 3` | `quint: x < 2` |", "a column named `guard`"),
+        ("Some prose.", "| id | expr |\n|-|-|\n| small | `quint: x < 2` |", "its row belongs"),
+        ("\n## Model", "\n> | small | invariant | `quint: x < 2` |\n## Model", "its row belongs"),
+        ("```quint\n", "### More\n```quint\ninvariant small = x < 2", "its fence belongs"),
+    ] {
+        let project = counter("quint: x >= 0", "");
+        project.edit("m.md", old, new);
+        project.run("check m.md").expect(2, message);
+    }
+    let project = counter("quint: x >= 0", "observation two = x == 2");
+    project.edit("m.md", "Some prose.", "<!--\n| small | `quint: x < 2` |\n-->");
+    project.edit("m.md", "```quint", "```quint counter.qnt");
+    project.run("check m.md").expect(0, "observation `two`");
+    project.run("check m.md --step other").expect(2, "takes no");
+    counter("**kernel:** ∀ t ∈ Transition: ¬(t.to == a)", "").run("check m.md").expect(0, "no row has the id `a`");
 }

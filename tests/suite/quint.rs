@@ -175,3 +175,10 @@ fn huge_input_is_refused_quickly() {
         .run("check m.qnt --engine stateright")
         .expect(0, "1 state");
 }
+
+#[test]
+fn the_invariants_of_an_instance_are_listed_as_not_checked() {
+    let text = "module c { const N: int var x: int action init = x' = 0 action step = x' = N invariant small = x < 3 }
+        module m { import c(N = 5) as A action init = A::init action step = A::step invariant ok = A::x >= 0 }";
+    Project::new(&[("m.qnt", text)]).run("check m.qnt").expect(0, "not checked unless a flag names them: A::small\n");
+}

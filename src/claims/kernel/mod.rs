@@ -306,6 +306,21 @@ fn explain(
 }
 
 impl Formula {
+    /// The ids that it compares with, and that no row has.
+    pub fn unknown_ids(&self, instance: &Instance) -> Vec<&str> {
+        match self {
+            Formula::Not(inner) | Formula::Quantified { body: inner, .. } => inner.unknown_ids(instance),
+            Formula::And(parts) => parts.iter().flat_map(|part| part.unknown_ids(instance)).collect(),
+            Formula::Compare(left, _, right) => {
+                let ids = [left, right]
+                    .into_iter()
+                    .filter_map(|term| if let Term::Id(id) = term { Some(&**id) } else { None });
+                ids.filter(|&id| !instance.ids.contains_key(id)).collect()
+            }
+            _ => Vec::new(),
+        }
+    }
+
     /// The name, object and body of each quantifier in the run of like ones that the formula starts with.
     fn leading_quantifiers(&self) -> impl Iterator<Item = (&str, Object, &Formula)> {
         let kind = matches!(self, Formula::Quantified { universal: true, .. });

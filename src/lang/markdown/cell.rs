@@ -168,6 +168,13 @@ pub fn vet(document: &Document, row: &Row) -> Result<()> {
 
 /// The class of an invariant that has passed [`vet`]; `None` for prose.
 pub fn classify<'t>(document: &Document, cell: &'t str) -> Result<Option<Executable<'t>>> {
+    if let Some((tag, _)) = fragments(cell).next() {
+        let offset = (document.span(tag).start - document.span(cell).start) as usize;
+        let before = cell[..offset].trim_end_matches(['*', '`', '(', ' ']);
+        if before.ends_with('¬') || before == "!" || before.eq_ignore_ascii_case("not") {
+            return Err(refusal(document, tag, "a fragment cannot stand under `¬`").with_hint("negate inside it"));
+        }
+    }
     let check = match (fragments(cell).next(), conjunct(document, cell)?) {
         (Some(_), Some(code)) => {
             return Err(refusal(document, code, "a cell cannot have both a fragment and a `quint:` span"));

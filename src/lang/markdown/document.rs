@@ -141,10 +141,10 @@ impl<'t> Document<'t> {
 
     fn read_body(&mut self, lines: &[&'t str]) -> Result<()> {
         let (mut section, mut columns, mut in_model) = (None, None::<Vec<&str>>, false);
-        let (mut next, mut fenced) = (0, false);
+        let (mut next, mut fenced, mut commented) = (0, false, false);
         while let Some(&line) = lines.get(next) {
             next += 1;
-            let rest = &lines[next..];
+            let (rest, known) = (&lines[next..], self.rows.len() + self.code.len());
             if line.starts_with('#') {
                 let opened = match line {
                     "## Constraints" => Some(Section::Constraints),
@@ -175,6 +175,16 @@ impl<'t> Document<'t> {
                     self.table_line(section, line, &mut columns)?;
                 }
             }
+            let is_content = known < self.rows.len() + self.code.len();
+            if commented && is_content {
+                return Err(self
+                    .error(line, "the format reads this, although it stands in a comment")
+                    .with_hint("remove it"));
+            }
+            commented = (commented || !fenced && line.starts_with("<!--")) && !line.contains("-->");
+            if !is_content && !fenced && !commented {
+                near_miss::stray_claim(self, line, rest)?;
+            }
             let is_read = columns
                 .as_ref()
                 .and_then(|columns| columns.first())
@@ -199,6 +209,7 @@ impl<'t> Document<'t> {
             return Ok(());
         }
         near_miss::stray_effect(self, section, columns, &cells)?;
+        near_miss::stray_span(self, section, columns, &cells)?;
         let mut row = Row { section, cells: columns.iter().copied().zip(cells).collect(), id: line };
         row.cells.sort_by_key(|cell| cell.0);
         row.id =
@@ -226,7 +237,7 @@ impl<'t> Document<'t> {
 pub fn quint_fence(line: &str) -> Option<&str> {
     let language = line.trim_start_matches(['`', '~']);
     let fence = &line[..line.len() - language.len()];
-    (fence.len() >= 3 && language.trim().eq_ignore_ascii_case("quint")).then_some(fence)
+    (fence.len() >= 3 && language.split_whitespace().next()?.eq_ignore_ascii_case("quint")).then_some(fence)
 }
 
 /// The line between a table's header and its rows.

@@ -13,7 +13,7 @@ use crate::lang::contract::Aliases;
 use crate::lang::quint::ast::{self, Decl, Def, Expr, Name, Param, Qualifier};
 use crate::lang::quint::parser::{self, Parser};
 use crate::lang::quint::workspace::{Target, Workspace};
-use crate::lang::quint::{Unit, add_claim, declared, require_assignments};
+use crate::lang::quint::{Unit, add_claim, declared, require_assignments, unasked};
 use crate::lang::{Selection, file_stem};
 use crate::model::{Model, NO_DEADLOCK, WELL_DEFINED};
 use crate::spec::{Arrow, Check, Diagram, Required, Spec};
@@ -99,6 +99,8 @@ pub fn spec(
             defs.push(if let Claimed::Quint(target, _) = claimed { lowering.def(target)? } else { init });
         }
         let inductive = inductive.map(|(_, target)| lowering.def(&target)).transpose()?;
+        let observations = declared(&unit, |qualifier| qualifier == Qualifier::Observation).into_iter();
+        let observations = observations.map(|(id, target)| Ok((id, lowering.def(&target)?))).collect::<Result<_>>()?;
         let extras = extras.map(|target| lowering.def(target))?;
         let program = std::mem::take(&mut lowering.program);
         let span = program.defs[step].span;
@@ -122,18 +124,18 @@ pub fn spec(
         }
         required.extend(selection.deadlock.then(|| Required { id: NO_DEADLOCK.into(), check: Check::State, span }));
         model.add_built_in_claims(selection.deadlock);
-        Ok((model, required, inductive, extras))
+        Ok((model, required, observations, inductive, extras))
     };
-    let (model, mut required, inductive, extras) = build().map_err(|error| unit.locate(error))?;
+    let (model, mut required, observations, inductive, extras) = build().map_err(|error| unit.locate(error))?;
     unit.check_assumptions(&typing, &lowering, &Budget::default())?;
     required.sort_by_cached_key(|claim| match claim.check {
         Check::Citation(_) => (1, claim.id.clone()),
         Check::Kernel(_) => (2, claim.id.clone()),
         _ => (0, String::new()),
     });
-    let temporal = declared(&unit, |qualifier| qualifier == Qualifier::Temporal).into_iter().map(|own| own.0);
     let spec = Spec {
-        unasked: temporal.filter(|name| model.program.defs.iter().all(|def| def.name != **name)).collect(),
+        unasked: unasked(&unit, &model.program),
+        observations,
         named_states: document
             .rows(Section::States)
             .unique_by(|row| row.id)

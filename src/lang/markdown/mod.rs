@@ -55,6 +55,12 @@ pub fn load(inputs: &[Input], selection: &Selection) -> Result<InputSet, Error> 
     let needs_rows =
         set.specs.iter().flat_map(|spec| &spec.required).any(|claim| matches!(claim.check, Check::Kernel(_)));
     set.rows = (all_read && needs_rows).then(|| links::instance(&documents));
+    for (spec, claim) in set.specs.iter().flat_map(|spec| spec.required.iter().map(move |claim| (spec, claim))) {
+        let (Check::Kernel(formula), Some(rows)) = (&claim.check, &set.rows) else { continue };
+        let place = spec.model.program.sources.place(claim.span);
+        let warning = |id| format!("{place}: no row has the id `{id}`; a full id is `{}.NAME`", spec.id);
+        set.warnings.extend(formula.unknown_ids(rows).into_iter().map(warning));
+    }
     Ok(set)
 }
 

@@ -113,6 +113,44 @@ pub fn stray_effect(document: &Document, section: Section, columns: &[&str], cel
     }
 }
 
+fn is_quint(cell: &str) -> bool {
+    cell.starts_with("`quint:")
+}
+
+/// A `quint:` span in a column that is never evaluated.
+pub fn stray_span(document: &Document, section: Section, columns: &[&str], cells: &[&str]) -> Result {
+    let read: &[&str] = match section {
+        Section::Constraints => &["expr"],
+        Section::Transitions => &["guard", "inputs", "effect"],
+        _ => return Ok(()),
+    };
+    let mut unread =
+        cells.iter().enumerate().filter(|&(index, _)| columns.get(index).is_none_or(|own| !read.contains(own)));
+    match unread.find(|(_, cell)| is_quint(cell)) {
+        Some((_, cell)) => Err(document
+            .error(cell, "this would be ignored")
+            .with_hint(format!("it belongs in a column named `{}`", read[0]))),
+        None => Ok(()),
+    }
+}
+
+/// `line` is read as prose, but is a row with a `quint:` span or opens a fence with an `invariant`.
+pub fn stray_claim(document: &Document, line: &str, rest: &[&str]) -> Result {
+    let row = line.trim_start_matches(['>', ' ']);
+    let span = split_cells(row).into_iter().find(|cell| row.starts_with('|') && is_quint(cell));
+    let code =
+        quint_fence(line).into_iter().flat_map(|fence| rest.iter().take_while(move |line| !line.starts_with(fence)));
+    match (span, code.filter(|_| document.has_data()).find(|line| line.starts_with("invariant "))) {
+        (Some(span), _) => Err(document
+            .error(span, "this would be ignored")
+            .with_hint("its row belongs in the table of `## Constraints` or `### Transitions`")),
+        (_, Some(line)) => Err(document
+            .error(line, "this invariant would be ignored")
+            .with_hint("its fence belongs directly under `## Variables`")),
+        _ => Ok(()),
+    }
+}
+
 pub fn kind(document: &Document, row: &Row) -> Result {
     let kind = row.cell("kind");
     let slip = kind.is_empty() || nearest(kind.trim_matches(['`', '*', '_']), ["invariant"]).is_some();

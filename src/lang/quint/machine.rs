@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::iter::repeat;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::ast::Qualifier;
 use super::infer::Typing;
@@ -38,13 +38,10 @@ pub fn load(input: &Input, selection: &Selection, budget: &Budget) -> Result<Opt
     if invariants.is_empty() {
         invariants.extend(inductive.clone());
     }
+    let is_asked = !selection.invariants.is_empty() || !selection.temporal.is_empty();
     let wanted = Wanted { actions: [init, step], invariants, temporal, inductive, extras: unit.extras(selection)? };
     let spec = lower(&unit, &unit.check()?, wanted, selection.deadlock, budget)?;
-    let is_asked = !selection.invariants.is_empty() || !selection.temporal.is_empty();
-    let unasked = declared(&unit, |qualifier| !is_asked && qualifier == Qualifier::Temporal)
-        .into_iter()
-        .map(|own| own.0)
-        .collect();
+    let unasked = if is_asked { Vec::new() } else { unasked(&unit, &spec.model.program) };
     Ok(Some(Spec { unasked, stem: file_stem(&input.path), path: input.path.clone(), ..spec }))
 }
 
@@ -71,6 +68,19 @@ pub fn declared(unit: &Unit, wanted: impl Fn(Qualifier) -> bool) -> Vec<(String,
         def.is_some_and(|def| wanted(def.qualifier) && def.params.is_empty() && def.name.text == *name)
     });
     visible.map(|(name, target)| (name.to_string(), target.clone())).collect()
+}
+
+/// The invariants and temporal formulas that the main module can name, but that are no part of `program`.
+pub fn unasked(unit: &Unit, program: &Program) -> Vec<String> {
+    let lowered: FxHashSet<_> = program.defs.iter().map(|def| def.span).collect();
+    let visible = unit.workspace.values(unit.main).into_iter().unique_by(|entry| entry.1).filter(|(_, target)| {
+        unit.workspace.def(target.decl).is_some_and(|def| {
+            matches!(def.qualifier, Qualifier::Invariant | Qualifier::Temporal)
+                && def.params.is_empty()
+                && !lowered.contains(&def.name.span)
+        })
+    });
+    visible.map(|(name, _)| name.to_string()).collect()
 }
 
 /// The definitions that a spec is made of.

@@ -14,7 +14,7 @@ mod unit;
 pub(super) mod workspace;
 
 pub use machine::load;
-pub(super) use machine::{add_claim, declared, require_assignments};
+pub(super) use machine::{add_claim, declared, require_assignments, unasked};
 pub(super) use unit::Unit;
 
 use std::path::Path;
