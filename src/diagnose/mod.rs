@@ -174,11 +174,7 @@ fn show_state(finding: &mut Finding, model: &Model, key: &str, earlier: Option<&
 impl Session<'_> {
     fn solve(&mut self, assumptions: impl IntoIterator<Item = Bit>) -> Result<Option<Substitution>> {
         let assumptions = assumptions.into_iter().filter(|&bit| bit != Bit::TRUE).collect_vec();
-        if assumptions.contains(&Bit::FALSE) {
-            Ok(None)
-        } else {
-            self.solver.solve(&mut self.symbols.graph, &assumptions)
-        }
+        self.solver.find(&mut self.symbols.graph, &assumptions)
     }
 
     fn possible(&mut self, assumptions: impl IntoIterator<Item = Bit>) -> Result<bool> {

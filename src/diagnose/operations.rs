@@ -12,8 +12,7 @@ use crate::circuit::flatten::Flattener;
 use crate::circuit::graph::{Bit, NodeId, Num, Wire};
 use crate::circuit::substitute::{Substitution, Unbound};
 use crate::circuit::symbol::Sym;
-use crate::engine::smt::system::selectors;
-use crate::engine::smt::unroll::decode;
+use crate::engine::smt::unroll::{decode, one_step};
 use crate::eval::{Evaluator, Label};
 use crate::model::{State, Value};
 use crate::report::itf;
@@ -66,11 +65,7 @@ impl Session<'_> {
     }
 
     fn step<'w>(&mut self, own: &'w Waivable) -> Result<Step<'w>> {
-        let mut flattener = Flattener::new(&mut self.symbols, &self.state);
-        let leaves = flattener.leaves(own.def, Splitting { room: 1, inputs: true, tracked: None })?;
-        let (selectors, one) = selectors(&mut flattener.symbols.graph, leaves.len());
-        let mut leaf = flattener.collapse(selectors.into_iter().zip(leaves).collect())?;
-        [leaf.guard, leaf.error] = [leaf.guard, leaf.error].map(|bit| self.symbols.graph.and(one, bit));
+        let (_, leaf) = one_step(&mut self.symbols, &self.state, own.def, None)?;
         Ok(Step { own, next: self.after(&leaf), leaf })
     }
 

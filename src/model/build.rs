@@ -74,6 +74,11 @@ impl At {
         self.node(Kind::Match(Box::new(subject), arms.chain([Arm { tag: None, payload, body: otherwise }]).collect()))
     }
 
+    /// That no way through an action meets an error, whether or not one can be taken.
+    pub fn never_fails(self, action: Expr) -> Expr {
+        self.op(Op::Holds, [self.op(Op::Or, [self.op(Op::Enabled, [action]), self.bool(true)])])
+    }
+
     /// Evaluates `value` first.
     pub fn given(self, slot: Slot, value: Expr, body: Expr) -> Expr {
         self.node(Kind::Let { slot, value: value.into(), lazy: false, body: Box::new(body) })

@@ -13,7 +13,7 @@ use crate::engine::bfs::{self, Graph, Unpack};
 use crate::engine::explicit::undecided;
 use crate::eval::replay::Path;
 use crate::eval::{Evaluator, Halt};
-use crate::model::{At, DefId, Op, Value};
+use crate::model::{At, DefId, Value};
 
 /// The predicate that marks a state's stuttering edge if no step from it fails.
 const SAFE: usize = 1;
@@ -21,8 +21,7 @@ const SAFE: usize = 1;
 pub(super) fn runs(task: &Task, values: &[DefId], runs: &mut Runs) -> Result<(), Undecided> {
     let mut model = task.model.clone();
     let at = At(model.program.defs[model.step].span);
-    let safe =
-        at.op(Op::Holds, [at.op(Op::Or, [at.op(Op::Enabled, [at.call(&model.program, model.step)]), at.bool(true)])]);
+    let safe = at.never_fails(at.call(&model.program, model.step));
     let marks = [at.bool(true), safe].map(|body| model.program.define("mark", body));
     let mut evaluator = Evaluator::new(&model.program, task.budget);
     let started =

@@ -86,11 +86,7 @@ pub(super) fn runs(task: &Task, values: &[DefId], runs: &mut Runs) -> Result<()>
 
 impl Search<'_> {
     fn solve(&mut self, assumptions: &[Bit]) -> Result<Option<Substitution>> {
-        if assumptions.contains(&Bit::FALSE) {
-            Ok(None)
-        } else {
-            self.solver.solve(self.unrolling.graph(), assumptions)
-        }
+        self.solver.find(self.unrolling.graph(), assumptions)
     }
 
     /// The steps of the copies alternate in the unrolling.

@@ -63,6 +63,11 @@ impl Solver<'_> {
         self.session.as_ref().map(|session| session.identity.clone())
     }
 
+    /// [`Solver::solve`], but no solver is started or asked if an assumption is plainly false.
+    pub fn find(&mut self, graph: &mut Graph, assumptions: &[Bit]) -> Result<Option<Substitution>> {
+        if assumptions.contains(&Bit::FALSE) { Ok(None) } else { self.solve(graph, assumptions) }
+    }
+
     /// A solution maps every term to a constant.
     pub fn solve(&mut self, graph: &mut Graph, assumptions: &[Bit]) -> Result<Option<Substitution>> {
         self.budget.check()?;

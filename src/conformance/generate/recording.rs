@@ -69,7 +69,7 @@ impl Recorder<'_> {
                     let parts = match goal {
                         Goal::Join(..) => vec![call(action), noted.clone()],
                         Goal::Take(..) => {
-                            let fails = |def| at.not(at.op(Op::Holds, [at.op(Op::Or, [enabled(def), at.bool(true)])]));
+                            let fails = |def| at.not(at.never_fails(call(def)));
                             [taken.clone()].into_iter().chain(changed.map(fails)).collect()
                         }
                         Goal::Refuse(..) if needed > 0 => continue,

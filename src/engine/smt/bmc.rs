@@ -96,11 +96,8 @@ pub fn deepen(task: &Task, unrolling: &mut dyn Unrolling, horizon: usize, effort
 
 impl Deepening<'_> {
     fn solve(&mut self, assumptions: &[Bit]) -> Result<Option<Substitution>> {
-        if assumptions.contains(&Bit::FALSE) {
-            return Ok(None);
-        }
-        let solution = self.solver.solve(self.unrolling.graph(), assumptions);
-        self.effort.solver = self.solver.identity();
+        let solution = self.solver.find(self.unrolling.graph(), assumptions);
+        self.effort.solver = self.solver.identity().or(self.effort.solver.take());
         solution
     }
 

@@ -5,14 +5,14 @@
 
 use super::Result;
 use super::system::{Relation, System, selectors};
-use crate::circuit::action::{Decision, Splitting};
+use crate::circuit::action::{Decision, Leaf, Splitting};
 use crate::circuit::flatten::Flattener;
 use crate::circuit::graph::{Bit, Graph, Wire};
 use crate::circuit::substitute::{Substitution, Unbound};
 use crate::circuit::symbol::{Sym, Symbols};
 use crate::circuit::{Action, violations};
 use crate::engine::Task;
-use crate::model::{Choice, Property};
+use crate::model::{Choice, DefId, Property};
 
 /// The most actions for which independence is worked out, which takes quadratic time.
 const MAX_ORDERED: usize = 600;
@@ -47,6 +47,21 @@ pub fn decode(
         Decision::Pick(sym) => symbols.concrete(sym, &mut fix).map(Choice::Pick),
     };
     decisions.iter().filter_map(choice).collect()
+}
+
+/// All ways to take an action from a state as one leaf, and the fresh inputs of which exactly one selects the way.
+pub fn one_step(
+    symbols: &mut Symbols,
+    state: &[Sym],
+    action: DefId,
+    tracked: Option<&[bool]>,
+) -> Result<(Vec<Bit>, Leaf)> {
+    let mut flattener = Flattener::new(symbols, state);
+    let leaves = flattener.leaves(action, Splitting { room: 1, inputs: true, tracked })?;
+    let (selectors, one) = selectors(&mut flattener.symbols.graph, leaves.len());
+    let mut leaf = flattener.collapse(selectors.iter().copied().zip(leaves).collect())?;
+    [leaf.guard, leaf.error] = [leaf.guard, leaf.error].map(|bit| symbols.graph.and(one, bit));
+    Ok((selectors, leaf))
 }
 
 pub struct Copies<'s, 'p> {
@@ -199,20 +214,17 @@ impl Unrolling for Reflattening<'_> {
     }
 
     fn step(&mut self) -> Result<Frame> {
-        let (model, splitting) = (self.task.model, Splitting { room: 1, inputs: true, tracked: self.tracked });
-        let mut flattener = Flattener::new(&mut self.symbols, &self.state);
-        let leaves =
-            flattener.leaves(if std::mem::take(&mut self.void) { model.init } else { model.step }, splitting)?;
-        let (selectors, one) = selectors(&mut flattener.symbols.graph, leaves.len());
-        let leaf = flattener.collapse(selectors.iter().copied().zip(leaves).collect())?;
+        let model = self.task.model;
+        let action = if std::mem::take(&mut self.void) { model.init } else { model.step };
+        let (selectors, leaf) = one_step(&mut self.symbols, &self.state, action, self.tracked)?;
         self.state.resize(model.program.vars.len(), Sym::UNDEFINED);
         leaf.updates.into_iter().for_each(|(var, value)| self.state[var] = value);
         self.decisions.push(leaf.decisions);
         let (graph, errors_count) = (&mut self.symbols.graph, self.task.goal(Property::WellDefined).is_some());
         Ok(Frame {
             selectors,
-            taken: graph.and(one, leaf.guard),
-            fails: graph.all([one, leaf.error, errors_count.into()]),
+            taken: leaf.guard,
+            fails: graph.and(leaf.error, errors_count.into()),
             escapes: Bit::FALSE,
         })
     }
