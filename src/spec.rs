@@ -47,6 +47,8 @@ pub struct Required {
 #[derive(Clone, Debug, Default)]
 pub struct Diagram {
     pub states: Vec<String>,
+    /// Where each state is declared.
+    pub spans: Vec<Span>,
     pub initial: usize,
     pub arrows: Vec<Arrow>,
 }
@@ -134,8 +136,6 @@ pub struct Spec {
     pub assumptions: Vec<String>,
     /// The values of `--observe`.
     pub observed: Vec<(String, DefId)>,
-    /// What the model's control variable can be.
-    pub named_states: Vec<(String, Span)>,
     pub diagram: Option<Diagram>,
     pub value_bound: Option<ValueBound>,
     /// For a Markdown spec, its part of the scope digest.
@@ -147,7 +147,7 @@ impl Spec {
     pub fn new(id: &str, model: Model, required: Vec<Required>) -> Spec {
         let (stem, path, unchecked, observations, inductive, candidates, diagram, value_bound, scope) =
             Default::default();
-        let (built_in, unasked, inputs, assumptions, observed, named_states) = Default::default();
+        let (built_in, unasked, inputs, assumptions, observed) = Default::default();
         Spec {
             id: id.into(),
             stem,
@@ -163,7 +163,6 @@ impl Spec {
             inputs,
             assumptions,
             observed,
-            named_states,
             diagram,
             value_bound,
             scope,

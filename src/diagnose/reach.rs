@@ -157,7 +157,8 @@ impl<'t> Reach<'t> {
             Err(why) => record.undecided(name, span, &format!("it is not known whether a run {verb} `{name}`"), why),
         };
         let seen: IndexSet<_> = self.states.iter().filter_map(|state| model.state_name(state)).collect();
-        for (name, span) in spec.named_states.iter().filter(|state| !seen.contains(&ustr::ustr(&state.0))) {
+        let named = spec.diagram.iter().flat_map(|diagram| diagram.states.iter().zip(&diagram.spans));
+        for (name, span) in named.filter(|state| !seen.contains(&ustr::ustr(state.0))) {
             let search = || {
                 let (at, control) = (At(*span), model.control.unwrap_or_default());
                 let mut model = model.clone();

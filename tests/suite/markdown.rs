@@ -189,6 +189,7 @@ fn what_would_be_misread_is_refused() {
         ("- `a`", "<!--\n- `b`\n-->\n- `a`", "stands in a comment"),
         ("| [[m]] |", "| `quint: x < 2` |", "a column named `expr`"),
         ("% 3` |", "% 3` | `quint: x < 2` |", "a column named `guard`"),
+        ("% 3` |", "% 3` | ` Quint : x < 2` |", "a column named `guard`"),
         ("Some prose.", "| id | expr |\n|-|-|\n| small | `quint: x < 2` |", "its row belongs"),
         ("\n## Model", "\n> | small | invariant | `quint: x < 2` |\n## Model", "its row belongs"),
         ("```quint\n", "### More\n```quint\ninvariant small = x < 2", "its fence belongs"),

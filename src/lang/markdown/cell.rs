@@ -38,30 +38,25 @@ pub fn miswritten_marker(cell: &str) -> Option<&'static str> {
 pub fn unmarked_code<'t>(cell: &'t str, variables: &[&str]) -> Option<&'t str> {
     let reads =
         |span: &str| span.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| variables.contains(&word));
-    let is_marked = |span: &str| {
-        span.starts_with("**")
-            || span.split_once(':').is_some_and(|split| split.0.trim_matches([' ', '*']).eq_ignore_ascii_case("quint"))
-    };
+    let is_marked = |span: &str| span.starts_with("**") || quint_code(span).is_some();
     let mut spans = cell.split('`').skip(1).step_by(2);
     spans.find(|span| !is_marked(span) && span.contains(['<', '>', '=', '(']) && reads(span))
 }
 
+/// What follows the marker, if the text starts with `quint:` in any case or spacing.
+pub fn quint_code(text: &str) -> Option<&str> {
+    let (tag, code) = text.split_once(':')?;
+    (tag.trim_matches([' ', '*']).eq_ignore_ascii_case("quint") && !text.starts_with("**quint:**")).then_some(code)
+}
+
 /// The cell's `quint:` span, without that prefix.
 fn quint<'t>(document: &Document, cell: &'t str) -> Result<Option<&'t str>> {
-    let code = |part: &'t str| {
-        part.split_once(':')
-            .filter(|(tag, _)| {
-                tag.trim_end_matches('*').trim_matches([' ', '*']).eq_ignore_ascii_case("quint")
-                    && !part.starts_with("**quint:**")
-            })
-            .map(|split| split.1)
-    };
-    if code(cell.split('`').next().unwrap_or(cell)).is_some() {
+    if quint_code(cell.split('`').next().unwrap_or(cell)).is_some() {
         return Err(refusal(document, cell, "Quint has to stand in a code span")
             .with_hint("write `quint: ..` between backticks"));
     }
     // Runs of backticks open a span in Markdown too, so every part that follows one is looked at.
-    let mut spans = cell.split('`').skip(1).filter_map(code);
+    let mut spans = cell.split('`').skip(1).filter_map(quint_code);
     match (spans.next(), spans.next()) {
         (_, Some(second)) => {
             Err(refusal(document, second, "a cell can have only one `quint:` span").with_hint("join them with `and`"))

@@ -47,6 +47,8 @@ pub struct Document<'t> {
     pub rows: Vec<Row<'t>>,
     /// The `quint` fences under `## Variables`.
     pub code: Vec<&'t str>,
+    /// Whether the spec has a section for data. Without one, columns named like ours may hold prose.
+    pub has_data: bool,
 }
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -55,8 +57,17 @@ impl<'t> Document<'t> {
     pub fn parse(sources: &'t Sources) -> Result<Document<'t>> {
         let text = sources.text(0);
         let (id, kind, statement) = Default::default();
-        let mut document =
-            Document { sources, frontmatter: "", id, kind, statement, extra: Map::new(), rows: vec![], code: vec![] };
+        let mut document = Document {
+            sources,
+            frontmatter: "",
+            id,
+            kind,
+            statement,
+            extra: Map::new(),
+            rows: vec![],
+            code: vec![],
+            has_data: text.contains("## Variables"),
+        };
         let lines: Vec<_> = text.lines().map(str::trim).skip_while(|line| line.is_empty()).collect();
         let opening = lines.first().copied().unwrap_or(text);
         let closing = lines.iter().skip(1).position(|&line| line == "---").filter(|_| opening == "---");
@@ -80,11 +91,6 @@ impl<'t> Document<'t> {
 
     pub fn rows(&self, section: Section) -> impl Iterator<Item = &Row<'t>> {
         self.rows.iter().filter(move |row| row.section == section)
-    }
-
-    /// Whether the spec has a section for data. Without one, columns named like ours may hold prose.
-    pub fn has_data(&self) -> bool {
-        self.sources.text(0).contains("## Variables")
     }
 
     pub fn error(&self, at: &str, message: impl Into<String>) -> Diagnostic {

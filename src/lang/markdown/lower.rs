@@ -136,11 +136,6 @@ pub fn spec(
     let spec = Spec {
         unasked: unasked(&unit, &model.program),
         observations,
-        named_states: document
-            .rows(Section::States)
-            .unique_by(|row| row.id)
-            .map(|row| (row.id.into(), document.span(row.id)))
-            .collect(),
         stem: stem(document),
         path: document.path().to_owned(),
         unchecked,
@@ -248,7 +243,8 @@ fn translate<'t>(document: &'t Document<'t>, open: bool) -> Result<Translation<'
             }
         }
     }
-    let diagram = Diagram { states: states.into_iter().map(str::to_owned).collect(), initial: 0, arrows };
+    let spans = states.iter().map(|id| document.span(id)).collect();
+    let diagram = Diagram { states: states.into_iter().map(str::to_owned).collect(), spans, initial: 0, arrows };
     Ok(Translation { workspace, diagram, variables, init, transitions, invariants, unchecked })
 }
 
@@ -292,7 +288,7 @@ fn transition(document: &Document, row: &Row, guard: Option<&str>, open: bool) -
     // A plain spec may have columns of these names for its prose.
     let cell = |column| {
         Some(row.cell(column))
-            .filter(|cell| document.has_data() || guard.is_some() && cell.starts_with('`'))
+            .filter(|cell| document.has_data || guard.is_some() && cell.starts_with('`'))
             .unwrap_or(&row.id[..0])
     };
     let effect = code(document, cell("effect"), Parser::conjuncts)?;

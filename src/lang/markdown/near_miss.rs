@@ -1,5 +1,6 @@
 //! Slips that the format would pass over in silence, leaving a spec without some of its claims or transitions.
 
+use super::cell::quint_code;
 use super::document::{Document, Row, Section, is_rule, quint_fence, split_cells};
 use crate::error::{Diagnostic, nearest};
 
@@ -49,7 +50,7 @@ pub fn columns(document: &Document, section: Section, line: &str, names: &[&str]
         Section::Constraints => {
             (&["id", "kind", "expr"], &["traces_to", "supersedes", "satisfies", "observes", "uses"])
         }
-        Section::Transitions if document.has_data() => (&["id", "from", "to"], &["guard", "inputs", "effect"]),
+        Section::Transitions if document.has_data => (&["id", "from", "to"], &["guard", "inputs", "effect"]),
         Section::Transitions => (&["id", "from", "to"], &["guard"]),
         Section::Variables
             if names.iter().filter_map(|name| nearest(name, ["type", "initial", "init"])).count() >= 2 =>
@@ -104,7 +105,7 @@ pub fn stray_effect(document: &Document, section: Section, columns: &[&str], cel
     match cells
         .iter()
         .enumerate()
-        .find(|&(index, cell)| section == Section::Transitions && unread(index) && assigns(cell) && document.has_data())
+        .find(|&(index, cell)| section == Section::Transitions && unread(index) && assigns(cell) && document.has_data)
     {
         Some((_, cell)) => Err(document
             .error(cell, "this assignment would be ignored")
@@ -114,7 +115,7 @@ pub fn stray_effect(document: &Document, section: Section, columns: &[&str], cel
 }
 
 fn is_quint(cell: &str) -> bool {
-    cell.starts_with("`quint:")
+    cell.starts_with('`') && quint_code(cell.trim_start_matches('`')).is_some()
 }
 
 /// A `quint:` span in a column that is never evaluated.
@@ -136,11 +137,11 @@ pub fn stray_span(document: &Document, section: Section, columns: &[&str], cells
 
 /// `line` is read as prose, but is a row with a `quint:` span or opens a fence with an `invariant`.
 pub fn stray_claim(document: &Document, line: &str, rest: &[&str]) -> Result {
-    let row = line.trim_start_matches(['>', ' ']);
-    let span = split_cells(row).into_iter().find(|cell| row.starts_with('|') && is_quint(cell));
+    let row = Some(line.trim_start_matches(['>', ' '])).filter(|row| row.starts_with('|'));
+    let span = row.into_iter().flat_map(split_cells).find(|cell| is_quint(cell));
     let code =
         quint_fence(line).into_iter().flat_map(|fence| rest.iter().take_while(move |line| !line.starts_with(fence)));
-    match (span, code.filter(|_| document.has_data()).find(|line| line.starts_with("invariant "))) {
+    match (span, code.filter(|_| document.has_data).find(|line| line.starts_with("invariant "))) {
         (Some(span), _) => Err(document
             .error(span, "this would be ignored")
             .with_hint("its row belongs in the table of `## Constraints` or `### Transitions`")),

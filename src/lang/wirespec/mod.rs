@@ -125,7 +125,6 @@ fn spec<'l>(
         required.push(Required { id, check: Check::State, span });
     }
     model.add_built_in_claims(false);
-    let named_states = machine.states.iter().map(|state| (state.name.into(), state.span)).collect();
     let arrow = |own: &machine::Transition| Arrow {
         id: machine.events[own.event].name.into(),
         from: own.from,
@@ -134,10 +133,11 @@ fn spec<'l>(
     };
     let diagram = Some(Diagram {
         states: machine.states.iter().map(|state| state.name.into()).collect(),
+        spans: machine.states.iter().map(|state| state.span).collect(),
         initial: machine.initial,
         arrows: machine.transitions.iter().map(arrow).collect(),
     });
     let is_built_in = |id: &String| ["TypeOK", "NoDeadlock"].contains(&&**id) || id.starts_with("GuardExclusive_");
     let built_in = required.iter().map(|claim| claim.id.clone()).filter(is_built_in).collect();
-    Ok(Spec { built_in, named_states, diagram, value_bound: Some(bound), ..Spec::new(machine.name, model, required) })
+    Ok(Spec { built_in, diagram, value_bound: Some(bound), ..Spec::new(machine.name, model, required) })
 }
