@@ -98,13 +98,20 @@ pub fn diagnose(spec: &Spec, scope: usize, options: &Options, pool: &rayon::Thre
         invariants: Vec::new(),
     };
     let whole = program.defs[model.step].span;
-    if session.about(&spec.id, whole, |session| session.open(spec, scope)).is_some() {
-        let consistent = session.invariants(&invariants, |id| spec.built_in.iter().any(|own| own == id));
-        if !consistent {
-            not_analysed.push((spec.id.clone(), "no state meets the invariants, so nothing was asked under them"));
+    reach.beside(|| {
+        if session.about(&spec.id, whole, |session| session.open(spec, scope)).is_some() {
+            let consistent = session.invariants(&invariants, |id| spec.built_in.iter().any(|own| own == id));
+            if !consistent {
+                not_analysed.push((spec.id.clone(), "no state meets the invariants, so nothing was asked under them"));
+            }
+            session.operations(
+                &operations,
+                consistent,
+                consistent && session.invariants.len() == invariants.len(),
+                &prose,
+            );
         }
-        session.operations(&operations, consistent, consistent && session.invariants.len() == invariants.len(), &prose);
-    }
+    });
     if !reach.errors(session.record) {
         not_analysed.push((WELL_DEFINED.into(), "only short runs were searched for run-time errors"));
     }

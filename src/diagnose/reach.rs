@@ -1,7 +1,7 @@
 //! What runs reach: first from random walks, and where those do not tell, from short searches.
 
-use std::cell::OnceCell;
 use std::ops::ControlFlow;
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use indexmap::IndexSet;
@@ -10,6 +10,7 @@ use ustr::UstrSet;
 
 use super::guards::Waivable;
 use super::{Category, Record, Severity, show_state};
+use crate::budget::spawn;
 use crate::check::explore::search;
 use crate::engine::fired::Fired;
 use crate::engine::{Engine, Guarantee, Limits, Task};
@@ -32,7 +33,7 @@ const GLANCE: Duration = Duration::from_millis(100);
 pub struct Reach<'t> {
     task: &'t Task<'t>,
     pub states: IndexSet<State>,
-    census: OnceCell<Census>,
+    census: OnceLock<Census>,
 }
 
 struct Census {
@@ -60,7 +61,7 @@ impl<'t> Reach<'t> {
                 break;
             }
         }
-        Reach { task, states, census: OnceCell::new() }
+        Reach { task, states, census: OnceLock::new() }
     }
 
     /// One explicit search, which for a small model answers every question that the walks leave open.
@@ -132,16 +133,30 @@ impl<'t> Reach<'t> {
         }
     }
 
+    /// Runs `work`. If the model may meet an error, the census that has to look for one is taken meanwhile.
+    pub fn beside<T>(&self, work: impl FnOnce() -> T) -> T {
+        std::thread::scope(|scope| {
+            let join = self.may_fail().then(|| spawn(scope, || _ = self.census()));
+            let done = work();
+            join.into_iter().for_each(|join| join());
+            done
+        })
+    }
+
+    fn may_fail(&self) -> bool {
+        let model = self.task.model;
+        [model.init, model.step].iter().any(|&def| model.program.defs[def].body.partial)
+    }
+
     /// Reports a run-time error that a short run meets. Says whether the question is settled.
     pub(super) fn errors(&self, record: &mut Record) -> bool {
-        let (model, defs) = (self.task.model, &self.task.model.program.defs);
-        if !defs[model.init].body.partial && !defs[model.step].body.partial {
+        if !self.may_fail() {
             return true;
         }
         let Census { error: Some((state, span, why)), .. } = self.census() else { return self.census().complete };
         let finding =
             record.add(Category::RunTimeError, &[WELL_DEFINED], *span, format!("a run meets an error: {why}"));
-        state.iter().for_each(|state| show_state(finding, model, "before", None, state));
+        state.iter().for_each(|state| show_state(finding, self.task.model, "before", None, state));
         true
     }
 
