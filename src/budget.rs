@@ -4,6 +4,8 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
+use parking_lot::Mutex;
+
 /// How often a blocked thread looks at its budget, and how often memory is measured.
 pub const POLL: Duration = Duration::from_millis(10);
 
@@ -37,6 +39,8 @@ pub enum Undecided {
 pub struct Progress {
     pub depth: AtomicU64,
     pub states: AtomicU64,
+    /// What is being searched, if the user did not name it.
+    pub subject: Mutex<Option<String>>,
 }
 
 #[derive(Debug, Default)]

@@ -1,10 +1,12 @@
 //! Integer terms. Each has a range, which folds comparisons and later tells how many bits it needs.
 
 use dashu_int::IBig;
+use dashu_int::ops::BitTest;
 
 use super::graph::{Bit, Facts, Graph, Node, Num};
 use super::range::Range;
 use crate::budget::deeper;
+use crate::model::MAX_DIGITS;
 
 /// Up to this many values, a comparison with a constant is pushed into the branches of a selection. Small counters
 /// and tags then come out in unary, on which a solver propagates far better than on adders.
@@ -96,10 +98,16 @@ impl Graph {
         self.shifted(rest, i - j)
     }
 
+    /// Whether the product of two constants is too long to work out. It stays a term, or copies of a step that squares
+    /// would double its length with each.
+    pub fn is_vast_product(&self, a: Num, b: Num) -> bool {
+        [a, b].into_iter().filter_map(|num| self.known(num)).map(BitTest::bit_len).sum::<usize>() > MAX_DIGITS
+    }
+
     pub fn mul(&mut self, a: Num, b: Num) -> Num {
         let (a, b) = if self.known(a).is_some() || self.known(b).is_none() && b < a { (b, a) } else { (a, b) };
         match (self.known(a), self.known(b)) {
-            (Some(x), Some(y)) => self.constant(x * y),
+            (Some(x), Some(y)) if !self.is_vast_product(a, b) => self.constant(x * y),
             (_, Some(y)) if y.is_zero() => b,
             (_, Some(y)) if y.is_one() => a,
             _ => self

@@ -170,7 +170,8 @@ fn as_bit(wire: Wire) -> Bit {
     if let Wire::Bit(bit) = wire { bit } else { Bit::FALSE }
 }
 
-fn quadratic(width: usize) -> Result<()> {
+/// Refuses a multiplier or divider that is too wide.
+pub fn quadratic(width: usize) -> Result<()> {
     if width > MAX_PRODUCT_WIDTH {
         return Err(Undecided::Unknown(format!(
             "products of more than {MAX_PRODUCT_WIDTH} bits need an SMT solver, such as Z3"

@@ -217,14 +217,11 @@ impl Symbols<'_> {
     }
 
     fn arithmetic(&mut self, op: Op, a: Num, b: Num, defined: &mut Bit) -> Result<Shape> {
-        use dashu_int::ops::BitTest;
         let graph = &mut self.graph;
         Ok(match op {
             Op::Add => Shape::Int(graph.add(a, b)),
             Op::Sub => Shape::Int(graph.sub(a, b)),
-            Op::Mul if [a, b].iter().filter_map(|&n| graph.known(n)).map(BitTest::bit_len).sum::<usize>() > 1 << 20 => {
-                return self.unsupported("a product this large");
-            }
+            Op::Mul if graph.is_vast_product(a, b) => return self.unsupported("a product this large"),
             Op::Mul => Shape::Int(graph.mul(a, b)),
             Op::Div | Op::Mod => {
                 *defined = !graph.is(b, 0);

@@ -36,6 +36,11 @@ impl Range {
         self.span().map(|span| span.bit_len())
     }
 
+    /// The binary digits of the longer end, not counting one that is unbounded.
+    pub fn digits(&self) -> usize {
+        self.low.iter().chain(&self.high).map(BitTest::bit_len).max().unwrap_or(0)
+    }
+
     /// The number of values, if that is at most `limit`.
     pub fn count(&self, limit: usize) -> Option<usize> {
         usize::try_from((self.span()? + IBig::ONE).max(IBig::ZERO)).ok().filter(|&count| count <= limit)

@@ -9,7 +9,7 @@ use ustr::Ustr;
 use super::graph::{Bit, Num};
 use super::range::Range;
 use super::symbol::{Case, Entry, Result, Shape, Sym, Symbols};
-use crate::model::Type;
+use crate::model::{MAX_DIGITS, Type};
 
 /// The most entries that a rule is listed into.
 pub const MAX_LISTED: usize = 1 << 17;
@@ -258,7 +258,7 @@ impl Symbols<'_> {
         let mut result = None;
         for (when, exponent) in cases {
             let Some(exponent) =
-                usize::try_from(exponent).ok().filter(|exponent| exponent.saturating_mul(digits) <= 1 << 20)
+                usize::try_from(exponent).ok().filter(|exponent| exponent.saturating_mul(digits) <= MAX_DIGITS)
             else {
                 return self.unsupported("a power this large");
             };

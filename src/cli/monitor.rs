@@ -25,7 +25,8 @@ pub fn during<T>(budget: &Budget, timeout: Option<Duration>, json: bool, work: i
             let (mut shown, mut reminder) = (start, FIRST_REMINDER);
             while finished.recv_timeout(2 * POLL) == Err(RecvTimeoutError::Timeout) {
                 if let Some(stop) = budget.overrun(timeout) {
-                    let error = [Error::new("timed_out", format!("{stop} in a step that cannot be interrupted"))];
+                    let message = format!("{}{stop} in a step that cannot be interrupted", subject(budget));
+                    let error = [Error::new("timed_out", message)];
                     if json {
                         say_json(&serde_json::json!({"outcome": Outcome::TimedOut, "errors": errors_json(&error)}));
                     }
@@ -57,5 +58,9 @@ fn progress(budget: &Budget, seconds: f64) -> String {
     let (depth, states) = (budget.progress().depth.load(Relaxed), budget.progress().states.load(Relaxed));
     let rate = HumanCount((states as f64 / seconds) as u64);
     let states = if states == 0 { String::new() } else { format!(", {} states, {rate}/s", HumanCount(states)) };
-    format!("{seconds:.0} s: depth {depth}{states}, {}", ByteSize::b(resident_memory()))
+    format!("{seconds:.0} s: {}depth {depth}{states}, {}", subject(budget), ByteSize::b(resident_memory()))
+}
+
+fn subject(budget: &Budget) -> String {
+    budget.progress().subject.lock().as_ref().map(|subject| format!("{subject}: ")).unwrap_or_default()
 }

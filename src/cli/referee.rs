@@ -11,7 +11,7 @@ use specodelic::show::terminal::table;
 use specodelic::{Options, files};
 
 use super::args::Referee;
-use super::{CLEAN, FAILED, Status, say, say_json};
+use super::{CLEAN, FAILED, Status, monitor, say, say_json};
 
 /// So that an engine that cannot finish does not hold up the others.
 const DEFAULT_TIMEOUT_SECS: u64 = 10;
@@ -23,8 +23,10 @@ pub fn run(mut args: Referee, json: bool) -> Status {
     let solvers = args.solvers.names();
     let (totals, data, text) = match args.random {
         Some(count) => {
-            let Hunt { totals, mix, catches } =
-                hunt(args.seed..args.seed.saturating_add(count), args.only_temporal, &solvers, &options)?;
+            let seeds = args.seed..args.seed.saturating_add(count);
+            let Hunt { totals, mix, catches } = monitor::during(&options.budget, options.timeout, json, || {
+                hunt(seeds, args.only_temporal, &solvers, &options)
+            })?;
             let mut text = format!(
                 "several states: {}, violated after a step: {}, lassos: {}, run-time errors: {}, with a verified claim: {}\n",
                 mix.several_states,
@@ -42,8 +44,10 @@ pub fn run(mut args: Referee, json: bool) -> Status {
             (totals, data, text)
         }
         None => {
-            let (cases, mut totals) =
-                (referee(&args.input.paths, &Contender::all(&solvers, &options), &options)?, Totals::default());
+            let cases = monitor::during(&options.budget, options.timeout, json, || {
+                referee(&args.input.paths, &Contender::all(&solvers, &options), &options)
+            })?;
+            let mut totals = Totals::default();
             cases.iter().for_each(|case| totals.add(case));
             let data = json!({"totals": totals, "specs": cases});
             (totals, data, cases.iter().map(matrix).join("\n"))

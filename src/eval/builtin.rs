@@ -7,9 +7,9 @@ use dashu_int::IBig;
 use dashu_int::ops::{BitTest, UnsignedAbs};
 use itertools::Itertools;
 
-use super::sets::{self, MAX_DIGITS, MAX_LISTED, Size};
+use super::sets::{self, MAX_LISTED, Size};
 use super::{Evaluator, Result, error, ill_typed, refuse};
-use crate::model::{Binder, Expr, LazySet, Op, Slot, Value};
+use crate::model::{Binder, Expr, LazySet, MAX_DIGITS, Op, Slot, Value};
 use crate::source::Span;
 
 type Entries = Arc<[(Value, Value)]>;

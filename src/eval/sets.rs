@@ -5,13 +5,11 @@ use std::sync::Arc;
 use dashu_int::{IBig, UBig};
 
 use super::{Evaluator, Result, refuse};
-use crate::model::{LazySet, Type, Value};
+use crate::model::{LazySet, MAX_DIGITS, Type, Value};
 use crate::source::Span;
 
 /// The most elements that a set, list or map can have once it is listed.
 pub const MAX_LISTED: usize = 1 << 22;
-/// The most binary digits of an integer.
-pub const MAX_DIGITS: usize = 1 << 20;
 
 #[derive(Clone, PartialEq, PartialOrd)]
 pub enum Size {

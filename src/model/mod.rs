@@ -16,7 +16,7 @@ pub use build::At;
 pub use expr::{Arm, Binder, Expr, Kind, Level, Op, Slot};
 pub use operations::{Operation, Operations};
 pub use types::Type;
-pub use value::{LazySet, Value};
+pub use value::{LazySet, MAX_DIGITS, Value};
 
 use std::collections::BTreeSet;
 

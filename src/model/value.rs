@@ -10,6 +10,9 @@ use ustr::Ustr;
 
 use super::Type;
 
+/// The most binary digits of a product or a power.
+pub const MAX_DIGITS: usize = 1 << 20;
+
 /// Equal values have equal representations, provided that a [`Value::Lazy`] is only ever a set too large to list.
 ///
 /// The tag takes a whole word, since a value that is written in bytes and then copied in words stalls the processor.

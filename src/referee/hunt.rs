@@ -52,6 +52,7 @@ pub fn hunt(seeds: Range<u64>, temporal: bool, solvers: &[String], options: &Opt
     let folder = tempfile::tempdir().map_err(|error| Error::new("system", error.to_string()))?;
     let mut hunt = Hunt::default();
     for seed in seeds {
+        *options.budget.progress().subject.lock() = Some(format!("seed {seed}"));
         let (mut generator, temporal) = (Generator::new(seed), temporal || seed % 12 == 11);
         let (extension, mut text, steps) = match seed % 6 {
             _ if temporal => ("qnt", generator.liveness(), None),
@@ -89,7 +90,8 @@ pub fn hunt(seeds: Range<u64>, temporal: bool, solvers: &[String], options: &Opt
         hunt.totals.add(&case);
         hunt.mix.add(&case);
         if case.ruling == Ruling::Disagreeing {
-            let text = shrink(text, |text| judge(text).is_ok_and(|case| case.ruling == Ruling::Disagreeing));
+            let disagrees = |text: &str| judge(text).is_ok_and(|case| case.ruling == Ruling::Disagreeing);
+            let text = shrink(text, |text| options.budget.check().is_ok() && disagrees(text));
             let bound = options.limits.max_steps.map(|steps| format!("--max-steps {steps}"));
             let deadlock = options.selection.deadlock.then(|| "--deadlock".into());
             let temporal = options.selection.temporal.iter().map(|name| format!("--temporal {name}"));

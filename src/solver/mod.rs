@@ -22,6 +22,8 @@ use crate::circuit::substitute::Substitution;
 const WIDE_SUM: usize = 10;
 const WIDE_VARIABLE: usize = 24;
 const WIDE_TERM: usize = 256;
+/// Z3 reads and multiplies numbers in quadratic time, and cannot be interrupted while it does.
+const MAX_DIGITS: usize = 1 << 16;
 
 type Result<T> = std::result::Result<T, Undecided>;
 
@@ -74,6 +76,9 @@ impl Solver<'_> {
         let given = self.session.as_ref().map_or(0, |session| session.facts_given);
         self.seen.resize(graph.size(), false);
         for id in graph.cone(self.facts[given..].iter().chain(assumptions).map(|bit| bit.node()), |id| self.seen[id]) {
+            if graph.range_of(id).is_some_and(|range| range.digits() > MAX_DIGITS) {
+                return Err(Undecided::Unknown(format!("a solver takes no integer of more than {MAX_DIGITS} bits")));
+            }
             self.seen[id] = true;
             if !self.wide && is_wide(graph, id) && self.solvers.has_arithmetic() {
                 (self.wide, self.session) = (true, None);

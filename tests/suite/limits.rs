@@ -4,7 +4,7 @@ use std::process::{Command, Stdio};
 
 use itertools::Itertools;
 
-use crate::support::{Output, Project, root, spec};
+use crate::support::{Output, Project, has_solver, root, spec};
 
 fn model(definitions: &str, invariant: &str) -> String {
     format!(
@@ -37,6 +37,19 @@ fn vast_values_are_undecided_within_2_gb() {
         "check m.qnt --engine smt --threads 2 --max-steps 30",
     )
     .expect(3, "why: ");
+}
+
+#[test]
+fn a_number_that_is_squared_at_each_step_is_undecided() {
+    let squares = "module m { var x: int var n: int action init = all { x' = 2, n' = 0 }
+        action step = all { x' = x * x, n' = n + 1 } invariant i = n != 1000000 or x == 0 }";
+    let project = Project::new(&[("m.qnt", squares)]);
+    // IC3 would test a million digits one by one, and induction would work out the 34th square.
+    for solver in ["cadical", "z3"].into_iter().filter(|solver| has_solver(solver)) {
+        let line = format!("check m.qnt --engine smt --solver {solver} --threads 2 --timeout-secs 100");
+        limited(&project, "ulimit -v 2097152", &line)
+            .expect(3, "why: a solver takes no integer of more than 65536 bits");
+    }
 }
 
 #[test]

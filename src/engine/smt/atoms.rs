@@ -8,7 +8,7 @@ use super::Result;
 use super::certificate::Lemma;
 use super::system::System;
 use crate::budget::Budget;
-use crate::circuit::blast::Blaster;
+use crate::circuit::blast::{Blaster, quadratic};
 use crate::circuit::graph::{Bit, Graph, Wire};
 
 /// An integer with more values than this is tested digit by digit.
@@ -40,6 +40,7 @@ impl Atoms {
         let (mut atoms, mut tag) = (Vec::new(), Vec::new());
         let graph = &mut system.circuit.symbols.graph;
         for (index, latch) in system.circuit.storage.latches.iter().enumerate() {
+            graph.check(budget)?;
             let name = &latch.name;
             let mut add = |term, yes: String, no: String| atoms.push(Atom { term, text: [yes, no] });
             match latch.wire {
@@ -51,6 +52,8 @@ impl Atoms {
                 }
                 Wire::Num(num) => {
                     let range = graph.range(num).clone();
+                    // Each digit takes a divider, and has the low end in its text.
+                    quadratic(range.width().unwrap_or(0))?;
                     let low = range.low.clone().unwrap_or_default();
                     for value in range.values(MAX_THRESHOLDS).into_iter().flatten().skip(1) {
                         let threshold = graph.constant(value.clone());
