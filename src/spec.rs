@@ -131,6 +131,8 @@ pub struct Spec {
     pub candidates: Vec<String>,
     /// Declared claims that are checked only on request: temporal ones, and some that are imported.
     pub unasked: Vec<String>,
+    /// Of assumptions that could not be evaluated.
+    pub warnings: Vec<String>,
     /// The texts of `--input` and `--assume`, which are part of the model's initial action.
     pub inputs: Vec<String>,
     pub assumptions: Vec<String>,
@@ -147,7 +149,7 @@ impl Spec {
     pub fn new(id: &str, model: Model, required: Vec<Required>) -> Spec {
         let (stem, path, unchecked, observations, inductive, candidates, diagram, value_bound, scope) =
             Default::default();
-        let (built_in, unasked, inputs, assumptions, observed) = Default::default();
+        let (built_in, unasked, warnings, inputs, assumptions, observed) = Default::default();
         Spec {
             id: id.into(),
             stem,
@@ -160,6 +162,7 @@ impl Spec {
             inductive,
             candidates,
             unasked,
+            warnings,
             inputs,
             assumptions,
             observed,

@@ -128,6 +128,9 @@ pub fn check(paths: &[PathBuf], options: &Options) -> Result<Run, Error> {
             Check::State | Check::Rust(_) => exploration.judgement(&claim.id),
             Check::Citation(_) => {
                 citations.next().map_or(Judgement::unknown("it was not evaluated"), |(asked, for_good)| {
+                    if asked.status == Status::Counterexample && for_good.status != asked.status {
+                        return Judgement::unknown("what it negates is known to hold only within `--max-steps`");
+                    }
                     if asked.status != for_good.status {
                         coverage = coverage.clone().and(Coverage::Complete(Guarantee::Bounded));
                     }

@@ -1,11 +1,11 @@
 //! The `outcomes` command.
 
 use itertools::Itertools;
-use specodelic::Options;
 use specodelic::outcomes::{Outcome, Outcomes, outcomes};
 use specodelic::report::counted;
 use specodelic::show::terminal::table;
 use specodelic::spec::Spec;
+use specodelic::{Error, Options, Selection};
 
 use super::{CLEAN, FAILED, Status, UNDECIDED, args, monitor, say, say_json};
 
@@ -16,6 +16,11 @@ pub fn run(args: &args::Outcomes, json: bool) -> Status {
     let mut options =
         Options { engine: args.engine, solver: args.solver.choice(), ..args.effort.options(&args.input.what) };
     options.selection.observed = args.observe.clone();
+    let Selection { invariants, temporal, inductive, deadlock, .. } = &options.selection;
+    if !invariants.is_empty() || !temporal.is_empty() || inductive.is_some() || *deadlock {
+        return Err(Error::new("usage", "`outcomes` decides no claim, so it takes no flag that makes one")
+            .with_hint("give `--invariant`, `--temporal`, `--deadlock` and `--inductive-invariant` to `check`"));
+    }
     let pool = options.pool()?;
     let spec = pool.install(|| specodelic::load_one(&args.input.paths, &options))?;
     let found = monitor::during(&options.budget, options.timeout, json, || {

@@ -147,6 +147,7 @@ pub fn load(paths: &[PathBuf], selection: &Selection, budget: &Budget) -> Result
             Err(error) => set.errors.push(error),
         }
     }
+    set.warnings.extend(set.specs.iter().flat_map(|spec| spec.warnings.clone()));
     if set.specs.is_empty() && set.errors.is_empty() {
         let paths = paths.iter().map(|path| path.display()).join(", ");
         return Err(Error::new("no_specs", format!("there is no spec in {paths}")));

@@ -179,20 +179,42 @@ fn what_cites_a_bounded_claim_is_bounded() {
     project.run("check . --max-steps 1").expect(0, "");
     let guarantees = ["q", "r", "s"].map(|stem| project.report(stem)["guarantee"].clone());
     assert_eq!(guarantees, ["bounded", "bounded", "exhaustive"]);
+    project.write("n.md", spec("n", &[("c", "¬[[m.p]]")], "a>a"));
+    project.run("check m.md n.md --max-steps 1").expect(3, "known to hold only within `--max-steps`");
+    project.run("check m.md n.md").expect(1, "");
+    assert_eq!(project.report("n")["claims"][0]["status"], "verified");
 }
 
 #[test]
 fn what_would_be_misread_is_refused() {
     for (old, new, message) in [
         ("`quint: x >= 0`", "¬`**rust:** true`", "cannot stand under `¬`"),
-        ("`quint: x >= 0`", "not (`**kernel:** 1 == 1`)", "cannot stand under `¬`"),
+        ("`quint: x >= 0`", "not (`**kernel:** 1 == 1`)", "cannot stand under `not`"),
         ("- `a`", "<!--\n- `b`\n-->\n- `a`", "stands in a comment"),
         ("| [[m]] |", "| `quint: x < 2` |", "a column named `expr`"),
         ("% 3` |", "% 3` | `quint: x < 2` |", "a column named `guard`"),
         ("% 3` |", "% 3` | ` Quint : x < 2` |", "a column named `guard`"),
-        ("Some prose.", "| id | expr |\n|-|-|\n| small | `quint: x < 2` |", "its row belongs"),
-        ("\n## Model", "\n> | small | invariant | `quint: x < 2` |\n## Model", "its row belongs"),
+        ("Some prose.", "| id | expr |\n|-|-|\n| small | `quint: x < 2` |", "it belongs in a row"),
+        ("\n## Model", "\n> | small | invariant | `quint: x < 2` |\n## Model", "it belongs in a row"),
         ("```quint\n", "### More\n```quint\ninvariant small = x < 2", "its fence belongs"),
+        ("```quint\n", "```qnt\ninvariant small = x < 2", "its fence belongs"),
+        ("```quint\n", "> ```quint\n> invariant small: bool = x < 2", "its fence belongs"),
+        ("\n## Model", "\n- small: `quint: x < 2`\n## Model", "it belongs in a row"),
+        ("- `a`", "- `a` with `quint: x < 2`", "it belongs in a row"),
+        ("| `0` |", "| `0` | `quint: x < 2` |", "it belongs in the table of `## Constraints`"),
+        ("invariant | `quint: x >= 0`", "`**rust:** false`", "a column named `expr`"),
+        ("`quint: x >= 0`", "[[m\\|intent]] `quint: x >= 0`", "a column named `expr`"),
+        ("| `x' =", "the user`s wish | `x' =", "a backtick in this row hides"),
+        ("| `x' =", "`x' =", "a column named `effect`"),
+        ("| `x' =", "|\n `x' =", "keep it on one line"),
+        ("% 3` |", "% 3` | | again | a | a |", "more cells than the table has columns"),
+        ("% 3` |", "% 3` |\n\n### Failures\n\n| again | a | a |", "ends the table above"),
+        ("% 3` |", "% 3` |\n<!--\n## To do\n-->\n| again | a | a |", "ends the table above"),
+        ("- `a`", "- Note: the first is initial\n- `a`", "`Note:` would be the initial state"),
+        ("`int`", "`nat`", "there is no type `nat`"),
+        ("x >= 0", "next(state) != \"A\"", "there is no state `A`"),
+        ("`quint: x >= 0`", "`quint: x >= 0` \\|\\| closed", "more cells than the table has columns"),
+        ("`quint: x >= 0`", "sane <!-- was `quint: x >= 0` -->", "stands in a comment"),
     ] {
         let project = counter("quint: x >= 0", "");
         project.edit("m.md", old, new);
@@ -204,4 +226,37 @@ fn what_would_be_misread_is_refused() {
     project.run("check m.md").expect(0, "observation `two`");
     project.run("check m.md --step other").expect(2, "takes no");
     counter("**kernel:** ∀ t ∈ Transition: ¬(t.to == a)", "").run("check m.md").expect(0, "no row has the id `a`");
+}
+
+#[test]
+fn prose_beside_a_span_may_describe_it_but_not_weaken_it() {
+    let run = |cell: &str| {
+        let project = counter("Q", "");
+        project.edit("m.md", "`Q`", &cell.replace('Q', "`quint: x < 2`"));
+        project.edit("m.md", "\n## Model", "\nThe claim `quint: x < 2` is false.\n## Model");
+        project.run("check m.md")
+    };
+    for (cell, word) in [
+        ("Q, or the owner agrees", "or"),
+        ("Q<br>**or** closed", "or"),
+        ("Q holds (unless closed)", "unless"),
+        ("closed, or if Q", "or"),
+        ("**not** Q", "not"),
+        ("never the case that Q", "never"),
+        ("not (open ∧ Q)", "not"),
+        ("Q must not hold", "not"),
+        ("Q is false", "false"),
+    ] {
+        run(cell).expect(2, &format!("cannot stand under `{word}`"));
+    }
+    for cell in ["x is never two Q", "zero or one: Q", "Q (not two)", "Q and not closed", "<!-- note --> Q"] {
+        run(cell).expect(1, "after 2 steps");
+    }
+}
+
+#[test]
+fn an_input_cannot_hide_a_variable() {
+    let project = Project::new(&[("m.md", &wallet())]);
+    project.edit("m.md", "amount in", "balance in");
+    project.run("check m.md").expect(2, "would hide the variable `balance`");
 }

@@ -80,6 +80,7 @@ fn inputs_and_assumptions_change_the_question() {
     let project = Project::new(&[("m.qnt", TANK)]);
     project.run("check m.qnt --input open --engine bfs").expect(0, "4 states");
     assert_eq!(project.report("m")["inputs"], json!(["open"]));
+    project.run("outcomes m.qnt --deadlock").expect(2, "decides no claim");
     project.run("gate m.qnt").expect(1, "stale_model_run");
     project.run("gate m.qnt --input open").expect(0, "");
     project.run("check m.qnt --input level --assume level.in(0.to(20)),room>2 --engine bfs").expect(0, "8 states");

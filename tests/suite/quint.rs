@@ -182,3 +182,35 @@ fn the_invariants_of_an_instance_are_listed_as_not_checked() {
         module m { import c(N = 5) as A action init = A::init action step = A::step invariant ok = A::x >= 0 }";
     Project::new(&[("m.qnt", text)]).run("check m.qnt").expect(0, "not checked unless a flag names them: A::small\n");
 }
+
+const JUMP: &str = "var x: int action init = x' = 0 action step = x' = L invariant small = x < 2";
+
+#[test]
+fn the_main_module_is_one_of_the_given_file() {
+    let project = Project::new(&[
+        ("counter.qnt", &format!("module counter {{ pure val L = 1 {JUMP} }}")),
+        ("mc/counter.qnt", r#"module mc { import counter.* from "../counter" invariant zero = x == 0 }"#),
+    ]);
+    project.run("check mc/counter.qnt").expect(1, "counterexample  zero");
+    project.run("check mc/counter.qnt --main counter").expect(0, "counter: no_counterexample");
+}
+
+#[test]
+fn a_module_without_its_file_is_found_in_any_order_if_it_is_unique() {
+    let main = |imports: &str| format!("module m {{ import cfg.* {imports} {JUMP} }}");
+    let project = Project::new(&[
+        ("one.qnt", "module cfg { pure val L = 1 } module one {}"),
+        ("two.qnt", "module cfg { pure val L = 2 } module two {}"),
+        ("m.qnt", &main(r#"import two from "./two""#)),
+    ]);
+    project.run("check m.qnt").expect(1, "after 1 step");
+    project.write("m.qnt", main(r#"import one from "./one" import two from "./two""#));
+    project.run("check m.qnt").expect(2, "several files have a module `cfg`");
+}
+
+#[test]
+fn an_assumption_that_cannot_be_evaluated_is_named() {
+    let project =
+        Project::new(&[("m.qnt", &format!("module m {{ const L: int\nassume _ = Nat.exists(n => L == n)\n{JUMP} }}"))]);
+    project.run("check m.qnt --const L=-1").expect(0, "m.qnt:2: this assumption could not be evaluated");
+}

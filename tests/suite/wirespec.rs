@@ -183,6 +183,31 @@ fn imports_are_followed() {
 }
 
 #[test]
+fn a_name_with_two_meanings_is_refused() {
+    let project = Project::new(&[
+        ("a.wspec", "const L: u8 = 1 type T = u8 enum E: u8 { V = 1, SAME = 0 }"),
+        ("b.wspec", "const L: u8 = 2 type T = i8 enum F: u8 { V = 2, SAME = 0 }"),
+    ]);
+    for (head, event, status, message) in [
+        ("import a\nimport b.L", "guard L == 2", 2, "`L` has several values"),
+        ("import a\nimport b", "guard V == 2", 2, "`V` has several values"),
+        ("import a.T\nimport b.T", "(k: T)", 2, "several imports define `T`"),
+        ("enum G: u8 { L = 1, L = 2 }", "guard L == 2", 2, "`L` has several values"),
+        ("import a\nimport b", "guard SAME == 0", 0, "no_counterexample"),
+        ("import a\nimport b\nconst L: u8 = 3", "guard L == 3", 0, "no_counterexample"),
+    ] {
+        project.write("m.wspec", format!("{head}\n{}", machine("", &format!("transition A -> Z {{ on e {event} }}"))));
+        project.run("check m.wspec").expect(status, message);
+    }
+}
+
+#[test]
+fn a_bit_has_two_values() {
+    let text = machine("", "transition A -> Z { on e(k: bit) guard k == 2 }\nverify property P: not in_state(Z)");
+    Project::new(&[("m.wspec", &text)]).run("check m.wspec").expect(0, "verified  P");
+}
+
+#[test]
 fn mistakes_are_located() {
     let end = "transition A -> Z { on e }";
     for (fields, rest, message, line) in [

@@ -1,7 +1,7 @@
 //! What a table cell holds besides prose: fragments, Quint, citations and links.
 
 use super::document::{Document, Row, Section};
-use super::kernel;
+use super::{kernel, prose};
 use crate::claims::{citation, rust};
 use crate::error::Diagnostic;
 use crate::spec::Check;
@@ -25,6 +25,17 @@ fn fragments(cell: &str) -> impl Iterator<Item = (&str, &str)> {
         |tag: &str| !tag.is_empty() && tag.bytes().all(|b| matches!(b, b'a'..=b'z' | b'0'..=b'9' | b'_' | b'-'));
     let marked = positions(cell).filter_map(|part| part.strip_prefix("**")?.split_once(":**"));
     marked.filter(move |(tag, _)| is_tag(tag)).map(|(tag, text)| (tag, text.trim()))
+}
+
+/// The code of the cell's first `quint:` span, or of its first Rust or kernel fragment.
+pub fn executable(cell: &str) -> Option<&str> {
+    let fragment = fragments(cell).find(|(tag, _)| matches!(*tag, "rust" | "kernel")).map(|fragment| fragment.1);
+    quint_span(cell).or(fragment.filter(|text| !text.is_empty()))
+}
+
+/// The code of the first `quint:` span that has any.
+pub fn quint_span(text: &str) -> Option<&str> {
+    text.split('`').skip(1).filter_map(quint_code).find(|code| !matches!(code.trim(), "" | ".." | "..." | "…"))
 }
 
 /// The marker that was probably meant by one in the wrong case or shape.
@@ -67,46 +78,10 @@ fn quint<'t>(document: &Document, cell: &'t str) -> Result<Option<&'t str>> {
 
 /// The cell's `quint:` span. The rest of the cell is not evaluated, so it must only be able to add to it.
 pub fn conjunct<'t>(document: &Document, cell: &'t str) -> Result<Option<&'t str>> {
-    let Some(code) = quint(document, cell)? else { return Ok(None) };
-    let offset = (document.span(code).start - document.span(cell).start) as usize;
-    let (before, after) = (
-        cell[..offset].rsplit_once('`').map_or("", |split| split.0).trim_end_matches(['`', ' ']),
-        cell[offset + code.len()..].trim_start_matches(['`', ' ']),
-    );
-    // In words, a connective counts only right beside the span; elsewhere it is part of the prose.
-    let is =
-        |word: Option<&str>, known: &[&str]| word.is_some_and(|word| known.contains(&word.to_lowercase().as_str()));
-    let in_words =
-        is(before.trim_end_matches(['(', ' ']).rsplit([' ', '(']).next(), &["not", "!", "or", "unless", "implies"])
-            || is(after.split(' ').next(), &["or", "unless", "implies"]);
-    if in_words
-        || before.trim_end_matches(['(', ' ']).ends_with('¬')
-        || weakens(before.chars().rev(), ['(', ')'])
-        || weakens(after.chars(), [')', '('])
-    {
-        return Err(refusal(document, code, "a `quint:` span cannot stand under `¬` or `∨`")
-            .with_hint("put the whole condition inside the span"));
-    }
-    Ok(Some(code))
+    quint(document, cell)?.map(|code| prose::beside_quint(document, cell, code).map(|()| code)).transpose()
 }
 
-/// Whether the text on one side of a span, read outwards, negates a group around the span or offers an alternative.
-fn weakens(side: impl Iterator<Item = char>, [outwards, inwards]: [char; 2]) -> bool {
-    let (mut depth, mut in_code, mut left_group) = (0usize, false, false);
-    side.filter(|c| !c.is_whitespace()).any(|c| {
-        in_code ^= c == '`';
-        let negates = std::mem::take(&mut left_group) && c == '¬';
-        match c {
-            _ if in_code => {}
-            _ if c == inwards => depth += 1,
-            _ if c == outwards => (left_group, depth) = (depth == 0, depth.saturating_sub(1)),
-            _ => return negates || depth == 0 && matches!(c, '∨' | '→' | '⇒'),
-        }
-        false
-    })
-}
-
-fn refusal(document: &Document, at: &str, message: impl Into<String>) -> Diagnostic {
+pub fn refusal(document: &Document, at: &str, message: impl Into<String>) -> Diagnostic {
     Diagnostic::new("fragment_extraction", document.span(at), message)
 }
 
@@ -163,12 +138,8 @@ pub fn vet(document: &Document, row: &Row) -> Result<()> {
 
 /// The class of an invariant that has passed [`vet`]; `None` for prose.
 pub fn classify<'t>(document: &Document, cell: &'t str) -> Result<Option<Executable<'t>>> {
-    if let Some((tag, _)) = fragments(cell).next() {
-        let offset = (document.span(tag).start - document.span(cell).start) as usize;
-        let before = cell[..offset].trim_end_matches(['*', '`', '(', ' ']);
-        if before.ends_with('¬') || before == "!" || before.eq_ignore_ascii_case("not") {
-            return Err(refusal(document, tag, "a fragment cannot stand under `¬`").with_hint("negate inside it"));
-        }
+    if let Some((_, text)) = fragments(cell).next() {
+        prose::beside_fragment(document, cell, text)?;
     }
     let check = match (fragments(cell).next(), conjunct(document, cell)?) {
         (Some(_), Some(code)) => {

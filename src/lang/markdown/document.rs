@@ -77,6 +77,7 @@ impl<'t> Document<'t> {
         document.frontmatter = document.between(opening, lines[closing]);
         document.read_frontmatter(opening)?;
         document.read_body(&lines[closing + 1..])?;
+        near_miss::initial_state(&document)?;
         Ok(document)
     }
 
@@ -149,6 +150,7 @@ impl<'t> Document<'t> {
         let (mut section, mut columns, mut in_model) = (None, None::<Vec<&str>>, false);
         let (mut next, mut fenced, mut commented) = (0, false, false);
         while let Some(&line) = lines.get(next) {
+            let before = next.checked_sub(1).map(|before| lines[before]);
             next += 1;
             let (rest, known) = (&lines[next..], self.rows.len() + self.code.len());
             if line.starts_with('#') {
@@ -176,7 +178,7 @@ impl<'t> Document<'t> {
                 next += length + 1;
             } else if let Some(section) = section {
                 if !line.starts_with('|') {
-                    near_miss::row(self, line, next.checked_sub(2).map(|before| lines[before]), rest)?;
+                    near_miss::row(self, line, before, rest)?;
                 } else if !is_rule(line) {
                     self.table_line(section, line, &mut columns)?;
                 }
@@ -187,10 +189,17 @@ impl<'t> Document<'t> {
                     .error(line, "the format reads this, although it stands in a comment")
                     .with_hint("remove it"));
             }
-            commented = (commented || !fenced && line.starts_with("<!--")) && !line.contains("-->");
-            if !is_content && !fenced && !commented {
-                near_miss::stray_claim(self, line, rest)?;
+            commented |= !fenced && line.starts_with("<!--");
+            if !commented && (!is_content || section == Some(Section::States)) {
+                near_miss::stray_invariant(self, line)?;
+                if !fenced {
+                    near_miss::stray_claim(self, line, section)?;
+                }
             }
+            if !commented && !fenced && section.is_none() {
+                near_miss::orphan(self, line, before, rest)?;
+            }
+            commented &= !line.contains("-->");
             let is_read = columns
                 .as_ref()
                 .and_then(|columns| columns.first())
@@ -214,8 +223,10 @@ impl<'t> Document<'t> {
         if section == Section::Variables && !(columns.contains(&"initial") && columns.contains(&"type")) {
             return Ok(());
         }
+        near_miss::hidden_cells(self, line, columns, &cells)?;
         near_miss::stray_effect(self, section, columns, &cells)?;
         near_miss::stray_span(self, section, columns, &cells)?;
+        near_miss::surplus_cells(self, columns, &cells)?;
         let mut row = Row { section, cells: columns.iter().copied().zip(cells).collect(), id: line };
         row.cells.sort_by_key(|cell| cell.0);
         row.id =

@@ -127,7 +127,7 @@ pub fn spec(
         Ok((model, required, observations, inductive, extras))
     };
     let (model, mut required, observations, inductive, extras) = build().map_err(|error| unit.locate(error))?;
-    unit.check_assumptions(&typing, &lowering, &Budget::default())?;
+    let warnings = unit.check_assumptions(&typing, &lowering, &Budget::default())?;
     required.sort_by_cached_key(|claim| match claim.check {
         Check::Citation(_) => (1, claim.id.clone()),
         Check::Kernel(_) => (2, claim.id.clone()),
@@ -140,6 +140,7 @@ pub fn spec(
         path: document.path().to_owned(),
         unchecked,
         inductive,
+        warnings,
         diagram: Some(diagram),
         scope: Some(links::scope(document)),
         ..Spec::new(&document.id, model, required)
@@ -184,7 +185,7 @@ fn translate<'t>(document: &'t Document<'t>, open: bool) -> Result<Translation<'
         return Err(Diagnostic::new("empty_model", top, "the spec has no states")
             .with_hint("list them under `## Model` and `### States`, as - `name`"));
     };
-    let mut module = ast::Module { name: Name::new("", top), decls: vec![], imports: vec![], implicit_frame: true };
+    let mut module = ast::Module { name: Name::new("", top), decls: vec![], imports: vec![], is_markdown: true };
     let mut variables = vec![Name::new(STATE, top)];
     module.decls.push(Decl::Var(variables[0], ast::Type::Named(Name::new("str", top), Vec::new())));
     let mut assignments = vec![on_state("assign", name(document, initial))];
@@ -299,6 +300,12 @@ fn transition(document: &Document, row: &Row, guard: Option<&str>, open: bool) -
     }
     conjuncts.extend(effect);
     let inputs = code(document, cell("inputs"), Parser::inputs)?;
+    let is_variable =
+        |name: &str| name == STATE || document.rows(Section::Variables).any(|row| row.id.trim_matches('`') == name);
+    if let Some(Def { name, .. }) = inputs.iter().find(|input| is_variable(&input.name.text)) {
+        return Err(Diagnostic::new("name", name.span, format!("this input would hide the variable `{}`", name.text))
+            .with_hint(format!("rename it; to store it, write `{}' = ..` in the effect", name.text)));
+    }
     let (own, given) = if open { (Vec::new(), inputs) } else { (inputs, Vec::new()) };
     let body = picking(own, Expr::apply("actionAll", conjuncts, id.span));
     let from = on_state("eq", name(document, row.cell("from")));

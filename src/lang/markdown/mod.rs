@@ -6,6 +6,7 @@ mod kernel;
 mod links;
 mod lower;
 mod near_miss;
+mod prose;
 mod state_names;
 
 use std::path::Path;

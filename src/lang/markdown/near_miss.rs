@@ -1,6 +1,6 @@
 //! Slips that the format would pass over in silence, leaving a spec without some of its claims or transitions.
 
-use super::cell::quint_code;
+use super::cell::{executable, quint_span};
 use super::document::{Document, Row, Section, is_rule, quint_fence, split_cells};
 use crate::error::{Diagnostic, nearest};
 
@@ -101,7 +101,7 @@ pub fn stray_table(document: &Document, line: &str, rest: &[&str], open: Option<
 /// An assignment in a cell that is not the `effect`.
 pub fn stray_effect(document: &Document, section: Section, columns: &[&str], cells: &[&str]) -> Result {
     let assigns = |cell: &str| cell.match_indices('\'').any(|(at, _)| cell[at + 1..].trim_start().starts_with('='));
-    let unread = |index: usize| columns.get(index).is_none_or(|column| !["effect", "guard"].contains(column));
+    let unread = |index: usize| columns.get(index) != Some(&"effect");
     match cells
         .iter()
         .enumerate()
@@ -114,42 +114,82 @@ pub fn stray_effect(document: &Document, section: Section, columns: &[&str], cel
     }
 }
 
-fn is_quint(cell: &str) -> bool {
-    cell.starts_with('`') && quint_code(cell.trim_start_matches('`')).is_some()
-}
-
-/// A `quint:` span in a column that is never evaluated.
+/// Code in a column that is never evaluated.
 pub fn stray_span(document: &Document, section: Section, columns: &[&str], cells: &[&str]) -> Result {
-    let read: &[&str] = match section {
-        Section::Constraints => &["expr"],
-        Section::Transitions => &["guard", "inputs", "effect"],
-        _ => return Ok(()),
+    let (read, home): (&[&str], _) = match section {
+        Section::Constraints => (&["expr"], "a column named `expr`"),
+        Section::Transitions => (&["guard", "inputs", "effect"], "a column named `guard`"),
+        Section::Variables => (&["initial"], "the table of `## Constraints`"),
+        Section::Properties | Section::States => (&[], "the table of `## Constraints`"),
     };
     let mut unread =
         cells.iter().enumerate().filter(|&(index, _)| columns.get(index).is_none_or(|own| !read.contains(own)));
-    match unread.find(|(_, cell)| is_quint(cell)) {
-        Some((_, cell)) => Err(document
-            .error(cell, "this would be ignored")
-            .with_hint(format!("it belongs in a column named `{}`", read[0]))),
+    // The fragments of properties are the format's own, for its tests.
+    let code = if section == Section::Properties { quint_span } else { executable };
+    match unread.find_map(|(_, cell)| code(cell)) {
+        Some(code) => Err(document.error(code, "this would be ignored").with_hint(format!("it belongs in {home}"))),
         None => Ok(()),
     }
 }
 
-/// `line` is read as prose, but is a row with a `quint:` span or opens a fence with an `invariant`.
-pub fn stray_claim(document: &Document, line: &str, rest: &[&str]) -> Result {
-    let row = Some(line.trim_start_matches(['>', ' '])).filter(|row| row.starts_with('|'));
-    let span = row.into_iter().flat_map(split_cells).find(|cell| is_quint(cell));
-    let code =
-        quint_fence(line).into_iter().flat_map(|fence| rest.iter().take_while(move |line| !line.starts_with(fence)));
-    match (span, code.filter(|_| document.has_data).find(|line| line.starts_with("invariant "))) {
-        (Some(span), _) => Err(document
-            .error(span, "this would be ignored")
-            .with_hint("its row belongs in the table of `## Constraints` or `### Transitions`")),
-        (_, Some(line)) => Err(document
-            .error(line, "this invariant would be ignored")
-            .with_hint("its fence belongs directly under `## Variables`")),
+/// A row that has fewer cells than a renderer shows.
+pub fn hidden_cells(document: &Document, line: &str, columns: &[&str], cells: &[&str]) -> Result {
+    let as_rendered = line.replace("\\|", "").split_terminator('|').count() - 1;
+    let is_unclosed = line.matches('`').count() % 2 == 1;
+    if cells.len() < columns.len() && (as_rendered == columns.len() || is_unclosed && as_rendered > cells.len()) {
+        return Err(document
+            .error(line, "a backtick in this row hides the `|` between two cells")
+            .with_hint("close each code span within its cell"));
+    }
+    Ok(())
+}
+
+pub fn surplus_cells(document: &Document, columns: &[&str], cells: &[&str]) -> Result {
+    let surplus: Vec<_> = cells.iter().skip(columns.len()).filter(|cell| !cell.is_empty()).collect();
+    match surplus.first() {
+        // A `|` in mere prose does no harm, but a second row has at least three cells.
+        Some(first) if surplus.len() >= 3 || cells.iter().any(|cell| quint_span(cell).is_some()) => Err(document
+            .error(first, "this would be ignored, since the row has more cells than the table has columns")
+            .with_hint("give each row a line of its own, and keep `|` inside code spans")),
         _ => Ok(()),
     }
+}
+
+/// `line` is read as prose, outside fences and comments, but sets a `quint:` span apart: in a row, or as an item
+/// in a `section` that is read. A paragraph may mention one.
+pub fn stray_claim(document: &Document, line: &str, section: Option<Section>) -> Result {
+    let line = line.trim_start_matches(['>', ' ']);
+    let is_item = bullet(line).is_some_and(|item| item.starts_with(' '))
+        || line.starts_with('`') && !line.trim_matches('`').contains('`') && line.ends_with('`');
+    match quint_span(line).filter(|_| line.starts_with('|') || is_item && section.is_some()) {
+        Some(span) => Err(document
+            .error(span, "this would be ignored")
+            .with_hint("it belongs in a row of `## Constraints` or `### Transitions`")),
+        None => Ok(()),
+    }
+}
+
+/// `line` is not read and is no comment, but declares an invariant.
+pub fn stray_invariant(document: &Document, line: &str) -> Result {
+    let declared = line.trim_start_matches(['>', ' ']).strip_prefix("invariant ").and_then(|rest| rest.split_once('='));
+    let name = declared.and_then(|(head, _)| head.split(':').next());
+    if document.has_data && name.is_some_and(|name| name.split_whitespace().count() == 1) {
+        return Err(document
+            .error(line, "this invariant would be ignored")
+            .with_hint("its fence belongs directly under `## Variables`, opened by a line ```quint"));
+    }
+    Ok(())
+}
+
+/// `line` stands after the end of a table's section, but is a row without a header of its own.
+pub fn orphan(document: &Document, line: &str, before: Option<&str>, rest: &[&str]) -> Result {
+    let has_header = before.is_some_and(|line| line.contains('|')) || rest.first().is_some_and(|next| is_rule(next));
+    if line.starts_with('|') && !has_header && split_cells(line).len() >= 3 && !document.rows.is_empty() {
+        return Err(document
+            .error(line, "this row would be ignored")
+            .with_hint("a line that starts with `## ` or `### ` ends the table above, even in a comment or a fence"));
+    }
+    Ok(())
 }
 
 pub fn kind(document: &Document, row: &Row) -> Result {
@@ -168,19 +208,41 @@ pub fn kind(document: &Document, row: &Row) -> Result {
 pub fn row(document: &Document, line: &str, before: Option<&str>, rest: &[&str]) -> Result {
     let in_table = before.is_some_and(|line| line.starts_with('|'))
         || rest.first().is_some_and(|line| line.contains('|') && is_rule(line));
-    if in_table && split_cells(line).len() >= 3 {
-        return Err(document.error(line, "this row would be ignored").with_hint("start every row of a table with `|`"));
+    if in_table
+        && (split_cells(line).len() >= 3 || line.ends_with('|') || line.starts_with('`') && !line.starts_with("```"))
+    {
+        return Err(document
+            .error(line, "this row would be ignored")
+            .with_hint("start every row with `|`, and keep it on one line"));
     }
     Ok(())
 }
 
+/// What follows the sign or number of a list item.
+fn bullet(line: &str) -> Option<&str> {
+    line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['*', '+', '-', '.'])
+}
+
 /// `line` stands under `### States` but does not start with `- `.
 pub fn state(document: &Document, line: &str) -> Result {
-    let item = line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['*', '+', '-', '.']);
-    if item.is_some_and(|item| {
+    if bullet(line).is_some_and(|item| {
         item.trim_start().starts_with('`') || item.starts_with(' ') && item.split_whitespace().count() == 1
     }) {
         return Err(document.error(line, "this state would be ignored").with_hint("start each state with `- `"));
+    }
+    Ok(())
+}
+
+/// A remark under `### States` that the format takes for the initial state.
+pub fn initial_state(document: &Document) -> Result {
+    let Some(first) = document.rows(Section::States).next() else { return Ok(()) };
+    let line = document.sources.place(document.span(first.id)).text;
+    let is_remark = !line.contains('`') && line.split_whitespace().count() > 2;
+    let mut sources = document.rows(Section::Transitions).map(|row| row.cell("from")).peekable();
+    if is_remark && sources.peek().is_some() && sources.all(|from| from != first.id) {
+        return Err(document
+            .error(first.id, format!("`{}` would be the initial state, and no transition leaves it", first.id))
+            .with_hint("write a remark without `- `, and a state between backticks"));
     }
     Ok(())
 }

@@ -19,7 +19,7 @@ pub fn check(program: &Program, diagram: &Diagram) -> Result<(), Diagnostic> {
         def.body.walk(&mut |e| {
             count(e, 1);
             if let Kind::Op(Op::Eq | Op::Neq | Op::In | Op::Contains, args) = &e.kind
-                && args.iter().any(|arg| matches!(arg.kind, Kind::Var(0)))
+                && args.iter().any(is_state)
             {
                 compared.extend(args);
             }
@@ -49,4 +49,11 @@ pub fn check(program: &Program, diagram: &Diagram) -> Result<(), Diagnostic> {
         }
     }
     Ok(())
+}
+
+fn is_state(e: &Expr) -> bool {
+    match &e.kind {
+        Kind::Op(Op::Next, args) => args.iter().all(is_state),
+        kind => matches!(kind, Kind::Var(0)),
+    }
 }

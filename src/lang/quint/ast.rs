@@ -22,8 +22,8 @@ pub struct Module {
     pub name: Name,
     pub decls: Vec<Decl>,
     pub imports: Vec<Import>,
-    /// Whether an action may leave variables unassigned, as the effect of a Markdown transition may.
-    pub implicit_frame: bool,
+    /// There, an action may leave variables unassigned, and their types are given in full.
+    pub is_markdown: bool,
 }
 
 #[derive(Debug)]

@@ -125,8 +125,15 @@ impl Inference<'_> {
         let outer = (self.module, std::mem::take(&mut self.locals), std::mem::take(&mut self.types.level));
         self.module = *module;
         let scheme = deeper(|| match decl {
-            Decl::Const(_, ty) | Decl::Var(_, ty) => {
-                Ok(Scheme { ty: self.resolve(ty, &mut UstrMap::default())?, polymorphic: false })
+            Decl::Const(name, ty) | Decl::Var(name, ty) => {
+                let mut vars = UstrMap::default();
+                let ty = self.resolve(ty, &mut vars)?;
+                // Quint takes `nat` for a type variable. In a table, it would pass for a range that is checked.
+                match vars.keys().min().filter(|_| self.workspace.modules[self.module].is_markdown) {
+                    Some(var) => Err(Diagnostic::new("type", name.span, format!("there is no type `{var}`"))
+                        .with_hint("a number is an `int`; state its range as an invariant")),
+                    None => Ok(Scheme { ty, polymorphic: false }),
+                }
             }
             Decl::Def(def) | Decl::Assume(def) => self.definition(def),
             Decl::Type(name, params, meaning) => self.alias(*name, params, meaning.as_ref()),

@@ -117,7 +117,7 @@ fn lower(unit: &Unit, typing: &Typing, wanted: Wanted, deadlock: bool, budget: &
     let observations = all(declared(unit, |qualifier| qualifier == Qualifier::Observation))?;
     let inductive = all(Vec::from_iter(inductive))?.pop().map(|(_, def)| def);
     let extras = extras.map(|target| lowering.def(target)).map_err(|error| unit.locate(error))?;
-    unit.check_assumptions(typing, &lowering, budget)?;
+    let warnings = unit.check_assumptions(typing, &lowering, budget)?;
 
     let mut model = Model { program: lowering.program, init, step, control: None, claims: Vec::new() };
     [init, step]
@@ -140,6 +140,7 @@ fn lower(unit: &Unit, typing: &Typing, wanted: Wanted, deadlock: bool, budget: &
     let spec = Spec {
         observations,
         inductive,
+        warnings,
         candidates: candidates.into_iter().map(|candidate| candidate.0).collect(),
         ..Spec::new(&unit.workspace.modules[unit.main].name.text, model, required)
     };

@@ -242,7 +242,7 @@ impl Checker<'_> {
         let mut all = Effect::default();
         branches.iter().for_each(|(branch, _)| all.include(branch.clone()));
         let short = branches.iter().find(|(branch, _)| !branch.open && branch.updates.len() < all.updates.len());
-        match short.filter(|_| !self.workspace.modules[self.module].implicit_frame) {
+        match short.filter(|_| !self.workspace.modules[self.module].is_markdown) {
             None => Ok(all),
             Some((branch, span)) => {
                 all.updates.retain(|var, _| !branch.updates.contains_key(var));

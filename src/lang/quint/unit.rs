@@ -61,10 +61,12 @@ impl Unit {
         let path = self.workspace.sources.path(0);
         let wanted = selection.main.clone().unwrap_or_else(|| file_stem(path));
         let own = modules.iter().filter(|module| module.name.span.file == 0);
-        self.main = match modules.iter().position(|module| module.name.text == wanted) {
-            Some(main) => main,
-            None if selection.main.is_none() && own.clone().count() == 1 => 0,
-            None => {
+        // An imported module is the main one only on request, or the claims of the given file would go unchecked.
+        let imported = selection.main.as_deref().map(|name| self.workspace.modules_named(name));
+        self.main = match (self.workspace.module_in(0, wanted.as_str().into()), imported.as_deref()) {
+            (Some(main), _) | (None, Some(&[main])) => main,
+            (None, None) if own.clone().count() == 1 => 0,
+            _ => {
                 let names = own.map(|module| module.name.text).join(", ");
                 return Err(Error::new("no_main_module", format!("{} has no module `{wanted}`", path.display()))
                     .with_hint(format!("choose one with `--main`: {names}")));
@@ -167,8 +169,14 @@ impl Unit {
         self.workspace.decls.iter().enumerate().filter_map(alias).collect()
     }
 
-    /// Evaluates the `assume`s of every module instance that `lowered` draws on.
-    pub fn check_assumptions(&self, typing: &Typing, lowered: &Lowering, budget: &Budget) -> Result<(), Error> {
+    /// Evaluates the `assume`s of every module instance that `lowered` draws on, and warns of those that it cannot.
+    pub fn check_assumptions(
+        &self,
+        typing: &Typing,
+        lowered: &Lowering,
+        budget: &Budget,
+    ) -> Result<Vec<String>, Error> {
+        let mut warnings = Vec::new();
         let mut todo: Vec<_> = lowered.used.iter().cloned().chain([(self.main, Vec::new())]).collect();
         let mut instances = BTreeSet::new();
         while let Some((module, path)) = todo.pop() {
@@ -182,20 +190,24 @@ impl Unit {
                 let mut lowering = self.lowering(typing);
                 // An assumption about constants that nothing binds or reads constrains nothing.
                 let Ok(def) = lowering.def(&Target { decl, path: path.clone() }) else { continue };
-                if lowering.program.defs[def].body.level != Level::Constant {
-                    continue;
-                }
                 let mut evaluator = Evaluator::new(&lowering.program, budget);
                 evaluator.limit_work(ASSUMPTION_EFFORT);
-                let why = match evaluator.evaluate(def).map_err(|halt| *halt) {
-                    Ok(Value::Bool(false)) => "is false".to_owned(),
-                    Err(Halt::Error(_, why)) => format!("fails: {why}"),
-                    _ => continue,
+                let is_constant = lowering.program.defs[def].body.level == Level::Constant;
+                let why = match is_constant.then(|| evaluator.evaluate(def).map_err(|halt| *halt)) {
+                    Some(Ok(Value::Bool(false))) => "is false".to_owned(),
+                    Some(Err(Halt::Error(_, why))) => format!("fails: {why}"),
+                    Some(Ok(_)) => continue,
+                    _ => {
+                        let place = self.workspace.sources.place(assumption.body.span);
+                        warnings.push(format!("{place}: this assumption could not be evaluated, and may be false"));
+                        continue;
+                    }
                 };
                 let message = format!("this assumption {why} for the given constants");
                 return Err(self.locate(Diagnostic::new("false_assumption", assumption.body.span, message)));
             }
         }
-        Ok(())
+        warnings.dedup();
+        Ok(warnings)
     }
 }

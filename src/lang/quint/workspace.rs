@@ -43,7 +43,7 @@ struct Entry {
 
 pub struct Module {
     pub name: Name,
-    pub implicit_frame: bool,
+    pub is_markdown: bool,
     /// The modules that it imports without making an instance.
     pub uses: Vec<ModuleId>,
     values: UstrMap<Entry>,
@@ -73,6 +73,8 @@ pub struct Workspace {
     pub decls: Vec<(ModuleId, Decl)>,
     pub instances: Vec<Instance>,
     files: BTreeMap<PathBuf, u32>,
+    /// The `from`s whose files may not have been read yet.
+    unread: Vec<Name>,
 }
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -90,20 +92,13 @@ impl Workspace {
     }
 
     pub fn add_module(&mut self, module: ast::Module) -> Result<ModuleId> {
-        let ast::Module { name, decls, imports, implicit_frame } = module;
+        let ast::Module { name, decls, imports, is_markdown } = module;
         if self.module_in(name.span.file, name.text).is_some() {
             return Err(Diagnostic::new("name", name.span, format!("there is already a module `{}`", name.text)));
         }
         let (id, values, types) = (self.modules.len(), UstrMap::default(), UstrMap::default());
-        self.modules.push(Module {
-            name,
-            implicit_frame,
-            uses: vec![],
-            values,
-            types,
-            imports,
-            stage: Stage::Declared,
-        });
+        self.unread.extend(imports.iter().filter_map(|import| import.from));
+        self.modules.push(Module { name, is_markdown, uses: vec![], values, types, imports, stage: Stage::Declared });
         for decl in decls {
             let name = match &decl {
                 Decl::Assume(_) => None,
@@ -145,6 +140,10 @@ impl Workspace {
 
     pub fn module_in(&self, file: u32, name: Ustr) -> Option<ModuleId> {
         self.modules.iter().position(|module| module.name.span.file == file && module.name.text == name)
+    }
+
+    pub fn modules_named(&self, name: &str) -> Vec<ModuleId> {
+        (0..self.modules.len()).filter(|&id| self.modules[id].name.text == name).collect()
     }
 
     pub fn value(&self, module: ModuleId, name: Ustr) -> Option<&Target> {
@@ -231,12 +230,7 @@ impl Workspace {
 
     fn find_module(&mut self, name: Name, from: Option<Name>, depth: usize) -> Result<ModuleId> {
         let file = from.map_or(Ok(name.span.file), |from| self.load(from))?;
-        let anywhere = || self.modules.iter().position(|module| module.name.text == name.text);
-        let Some(id) = self.module_in(file, name.text).or_else(anywhere) else {
-            return Err(Diagnostic::new("name", name.span, format!("there is no module `{}`", name.text))
-                .with_hint("a module in another file needs `from \"./file\"`")
-                .suggesting(&name.text, self.modules.iter().map(|module| module.name.text.as_str())));
-        };
+        let id = self.module_in(file, name.text).map_or_else(|| self.module_anywhere(name), Ok)?;
         if self.modules[id].stage == Stage::Importing {
             return Err(Diagnostic::new("name", name.span, format!("`{}` imports itself, in a cycle", name.text)));
         }
@@ -244,6 +238,22 @@ impl Workspace {
             return Err(Diagnostic::new("limit", name.span, format!("imports nest more than {MAX_IMPORT_DEPTH} deep")));
         }
         self.complete(id, depth + 1).map(|()| id)
+    }
+
+    /// As in Quint, a module can be named once any import reads its file.
+    fn module_anywhere(&mut self, name: Name) -> Result<ModuleId> {
+        while let Some(from) = self.unread.pop() {
+            self.load(from)?;
+        }
+        let refuse = |message: String| {
+            Diagnostic::new("name", name.span, message).with_hint("a module in another file needs `from \"./file\"`")
+        };
+        match self.modules_named(&name.text)[..] {
+            [only] => Ok(only),
+            [] => Err(refuse(format!("there is no module `{}`", name.text))
+                .suggesting(&name.text, self.modules.iter().map(|module| module.name.text.as_str()))),
+            _ => Err(refuse(format!("several files have a module `{}`", name.text))),
+        }
     }
 
     fn load(&mut self, from: Name) -> Result<u32> {

@@ -171,7 +171,7 @@ impl Library {
     }
 
     /// The file and those that it imports `name` from.
-    pub fn scopes(&self, file: File, name: &str) -> impl Iterator<Item = std::result::Result<File, &AstImport>> {
+    fn scopes(&self, file: File, name: &str) -> impl Iterator<Item = std::result::Result<File, &AstImport>> {
         let (module, found) = &self.files[file as usize];
         let imports = module
             .imports
@@ -181,11 +181,24 @@ impl Library {
         [Ok(file)].into_iter().chain(imports.map(|(import, file)| file.ok_or(import)))
     }
 
-    pub fn meaning(&self, file: File, name: &str) -> Option<Meaning<'_>> {
-        let within = |file: File| {
-            self.items(file).iter().find(|item| name_of(item) == Some(name)).map(|item| Meaning::Item(file, item))
-        };
-        let missing = || self.scopes(file, name).find_map(|scope| scope.err()).map(Meaning::Missing);
-        self.scopes(file, name).flatten().find_map(within).or_else(missing)
+    /// What `find` sees in the items of the file or, if nothing, in those of all that it imports `name` from.
+    pub fn candidates<'l, T, I>(&'l self, file: File, name: &str, find: impl Fn(File, &'l AstTopItem) -> I) -> Vec<T>
+    where
+        I: IntoIterator<Item = T>,
+    {
+        let within = |file: File| self.items(file).iter().flat_map(|item| find(file, item)).collect_vec();
+        let own = within(file);
+        if own.is_empty() { self.scopes(file, name).flatten().unique().flat_map(within).collect() } else { own }
+    }
+
+    /// `span` is at or before the use of the name.
+    pub fn meaning(&self, file: File, name: &str, span: Span) -> Result<Option<Meaning<'_>>> {
+        let found = self.candidates(file, name, |home, item| (name_of(item) == Some(name)).then_some((home, item)));
+        match found.into_iter().unique_by(|own| own.0).at_most_one() {
+            Ok(Some((home, item))) => Ok(Some(Meaning::Item(home, item))),
+            Ok(None) => Ok(self.scopes(file, name).find_map(|scope| scope.err()).map(Meaning::Missing)),
+            Err(_) => Err(Diagnostic::new("name", self.word(span, name), format!("several imports define `{name}`"))
+                .with_hint("rename one, or import only the names that you need")),
+        }
     }
 }

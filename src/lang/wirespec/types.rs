@@ -97,8 +97,7 @@ impl<'l> Ty<'l> {
 /// The least and the greatest value of an integer type.
 pub fn domain(signed: bool, bits: Option<usize>, bound: ValueBound, span: Span) -> Result<(IBig, IBig)> {
     Ok(match (bound, bits) {
-        // wirespec ignores the width, but allows no bound that a byte could not hold.
-        (ValueBound::Below(n), Some(bits @ 8..64)) if n > 1 << (bits - usize::from(signed)) => {
+        (ValueBound::Below(n), Some(bits @ 1..64)) if n > 1 << (bits - usize::from(signed)) => {
             domain(signed, Some(bits), ValueBound::Full, span)?
         }
         (ValueBound::Below(n), _) => (if signed { IBig::ONE - n } else { IBig::ZERO }, IBig::from(n) - 1),
@@ -185,7 +184,7 @@ impl<'l> Resolver<'l> {
     pub fn named(&mut self, file: File, name: &str, span: Span) -> Result<Ty<'l>> {
         let unsigned = |bits| Ty::Int { signed: false, bits };
         let width = name.strip_prefix(['u', 'i']).and_then(width_of);
-        Ok(match (name, width, self.library.meaning(file, name)) {
+        Ok(match (name, width, self.library.meaning(file, name, span)?) {
             ("bool", ..) => Ty::Bool,
             ("bit", ..) => unsigned(Some(1)),
             (_, Some(bits @ (8 | 16 | 24 | 32 | 64)), _) => Ty::Int { signed: name.starts_with('i'), bits: Some(bits) },
@@ -234,20 +233,18 @@ impl<'l> Resolver<'l> {
         name: &str,
         span: Span,
     ) -> Result<Option<AstLiteralValue>> {
-        let value = |item: &AstTopItem| {
+        let values = |_, item: &AstTopItem| {
             let (owner, members) = match item {
-                AstTopItem::Const(own) if own.name == name && within.is_none() => return Some(own.value.clone()),
+                AstTopItem::Const(own) if own.name == name && within.is_none() => return vec![own.value.clone()],
                 AstTopItem::Enum(own) => (&own.name, &own.members),
                 AstTopItem::Flags(own) => (&own.name, &own.members),
-                _ => return None,
+                _ => return Vec::new(),
             };
-            let member =
-                members.iter().find(|member| member.name == name && within.is_none_or(|within| within == owner));
-            member.map(|member| AstLiteralValue::Int(member.value))
+            let named =
+                members.iter().filter(|member| member.name == name && within.is_none_or(|within| within == owner));
+            named.map(|member| AstLiteralValue::Int(member.value)).collect()
         };
-        let values = |file| self.library.items(file).iter().filter_map(value).dedup().collect_vec();
-        let found = self.library.scopes(file, within.unwrap_or(name)).flatten().map(values).find(|own| !own.is_empty());
-        found.into_iter().flatten().at_most_one().map_err(|_| {
+        self.library.candidates(file, within.unwrap_or(name), values).into_iter().dedup().at_most_one().map_err(|_| {
             Diagnostic::new("name", span, format!("`{name}` has several values"))
                 .with_hint("rename one, or write `Enum::Member`")
         })

@@ -38,8 +38,7 @@ impl<'s> Parser<'s> {
         let mut modules = Vec::new();
         while modules.is_empty() || !self.at_end() {
             self.expect("module")?;
-            let mut module =
-                Module { name: self.name()?, decls: Vec::new(), imports: Vec::new(), implicit_frame: false };
+            let mut module = Module { name: self.name()?, decls: Vec::new(), imports: Vec::new(), is_markdown: false };
             self.expect("{")?;
             self.declarations(&mut module)?;
             self.expect("}")?;
