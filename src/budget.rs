@@ -1,10 +1,8 @@
 //! Limits on time and memory, cancellation, and the progress of a run. Every long loop polls a [`Budget`].
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, LazyLock};
+use std::sync::{Arc, LazyLock, Mutex};
 use std::time::{Duration, Instant};
-
-use parking_lot::Mutex;
 
 /// How often a blocked thread looks at its budget, and how often memory is measured.
 pub const POLL: Duration = Duration::from_millis(10);
@@ -40,7 +38,17 @@ pub struct Progress {
     pub depth: AtomicU64,
     pub states: AtomicU64,
     /// What is being searched, if the user did not name it.
-    pub subject: Mutex<Option<String>>,
+    subject: Mutex<Option<String>>,
+}
+
+impl Progress {
+    pub fn turn_to(&self, subject: String) {
+        self.subject.lock().map(|mut own| *own = Some(subject)).ok();
+    }
+
+    pub fn subject(&self) -> Option<String> {
+        self.subject.lock().ok()?.clone()
+    }
 }
 
 #[derive(Debug, Default)]

@@ -67,10 +67,15 @@ pub fn opening(path: &Path) -> Option<String> {
     Some(encoding_rs::UTF_8.decode(&bytes).0.replace('\0', ""))
 }
 
+/// Whether the path is a device or a pipe, or stands for an open file as /dev/stdout does. That cannot be replaced.
+pub fn is_stream(path: &Path) -> bool {
+    let is_descriptor = path.is_symlink() && (path.starts_with("/dev") || path.starts_with("/proc"));
+    is_descriptor || path.metadata().is_ok_and(|old| !old.is_file())
+}
+
 /// Replaces the file in one step, so that a reader sees the old content or the new and never a part.
 pub fn write_atomically(path: &Path, content: &[u8]) -> io::Result<()> {
-    // A device or a pipe, such as /dev/stdout, cannot be replaced.
-    if path.metadata().is_ok_and(|old| !old.is_file()) {
+    if is_stream(path) {
         return std::fs::write(path, content);
     }
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));

@@ -26,6 +26,7 @@ pub struct Gate {
     pub specs: Vec<(String, Result<Report, Rejection>)>,
     /// Files that could not be read as specs.
     pub errors: Vec<Error>,
+    pub warnings: Vec<String>,
 }
 
 impl Gate {
@@ -43,7 +44,7 @@ pub fn gate(paths: &[PathBuf], folder: &Path, options: &Options) -> Result<Gate,
         let specs = (&set.specs, &modules, &scopes)
             .into_par_iter()
             .map(|(spec, module, scope)| (spec.id.clone(), vet(spec, module, scope, folder)));
-        Ok(Gate { specs: specs.collect(), errors: set.errors })
+        Ok(Gate { specs: specs.collect(), errors: set.errors, warnings: set.warnings })
     })
 }
 

@@ -13,12 +13,15 @@ use specodelic::show::terminal::render;
 use specodelic::{Engine, Error, Options, Outcome, Run, files};
 
 use super::args::Check;
-use super::{CLEAN, FAILED, Status, UNDECIDED, complain, errors_json, monitor, say, say_json, warn, write_for_ci};
+use super::{
+    CLEAN, FAILED, Status, UNDECIDED, clear_outputs, complain, errors_json, monitor, say, say_json, warn, write_for_ci,
+};
 
 /// The exit status of a process that a second Ctrl-C ends.
 const INTERRUPTED: i32 = 130;
 
 pub fn run(args: &Check, json: bool) -> Status {
+    clear_outputs(&args.ci, &[&args.html, &args.out_itf, &args.certificate])?;
     let wants_proof =
         args.certificate.is_some() || args.show_invariant || args.input.what.selection().inductive.is_some();
     let engine = match args.engine {

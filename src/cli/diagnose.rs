@@ -13,12 +13,15 @@ use specodelic::show::ci::Case;
 use specodelic::spec::Spec;
 
 use super::args::Diagnose;
-use super::{CLEAN, FAILED, Status, UNDECIDED, complain, errors_json, monitor, say, say_json, warn, write_for_ci};
+use super::{
+    CLEAN, FAILED, Status, UNDECIDED, clear_outputs, complain, errors_json, monitor, say, say_json, warn, write_for_ci,
+};
 
 /// A solver may never answer a question about products of unknowns.
 const DEFAULT_TIMEOUT_SECS: u64 = 60;
 
 pub fn run(mut args: Diagnose, json: bool) -> Status {
+    clear_outputs(&args.ci, &[])?;
     args.effort.timeout_secs.get_or_insert(DEFAULT_TIMEOUT_SECS);
     let options = Options { solver: args.solver.choice(), ..args.effort.options(&args.input.what) };
     let pool = options.pool()?;

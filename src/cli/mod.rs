@@ -19,6 +19,7 @@ use std::time::Duration;
 
 use annotate_snippets::Renderer;
 use clap::{CommandFactory, Parser};
+use itertools::Itertools;
 use serde_json::json;
 use specodelic::budget::Budget;
 use specodelic::report::counted;
@@ -100,6 +101,19 @@ fn errors_json(errors: &[Error]) -> serde_json::Value {
     errors.iter().map(entry).collect()
 }
 
+/// Removes what an earlier run left at these outputs, which would pass for the results of one that does not write them.
+fn clear_outputs(flags: &Ci, others: &[&Option<PathBuf>]) -> Result<(), Error> {
+    let paths = [&flags.sarif, &flags.junit].into_iter().chain(others.iter().copied()).flatten();
+    if let Some(path) =
+        paths.clone().filter(|path| !files::is_stream(path)).duplicates_by(|path| files::tidy(path)).next()
+    {
+        return Err(Error::new("usage", format!("two outputs would be written to {}", path.display())));
+    }
+    // One that cannot be removed cannot be replaced either, which is reported then.
+    paths.filter(|path| !files::is_stream(path)).for_each(|path| _ = std::fs::remove_file(path));
+    Ok(())
+}
+
 /// Writes the files for CI that were asked for. `errors` are among the results, and get those of writing them.
 fn write_for_ci(flags: &Ci, cases: impl Fn() -> Vec<Case>, errors: &mut Vec<Error>) {
     let all = || errors.iter().map(Case::of_error).chain(cases()).collect::<Vec<_>>();
@@ -111,11 +125,13 @@ fn write_for_ci(flags: &Ci, cases: impl Fn() -> Vec<Case>, errors: &mut Vec<Erro
 fn gate(input: &Input, folder: &Path, json: bool) -> Status {
     let gate =
         specodelic::gate(&input.paths, folder, &Options { selection: input.what.selection(), ..Options::default() })?;
+    gate.warnings.iter().for_each(|warning| warn(warning));
     if json {
-        let specs = gate
-            .specs
-            .iter()
-            .map(|(id, verdict)| json!({"id": id, "accepted": verdict.is_ok(), "rejection": verdict.as_ref().err()}));
+        let specs = gate.specs.iter().map(|(id, verdict)| {
+            let (report, rejection) = (verdict.as_ref().ok(), verdict.as_ref().err());
+            let (guarantee, bound) = (report.map(|own| own.guarantee), report.map(|own| &own.bound));
+            json!({"id": id, "accepted": report.is_some(), "guarantee": guarantee, "bound": bound, "rejection": rejection})
+        });
         say_json(
             &json!({"accepted": gate.is_open(), "specs": specs.collect::<Vec<_>>(), "errors": errors_json(&gate.errors)}),
         );
@@ -126,7 +142,8 @@ fn gate(input: &Input, folder: &Path, json: bool) -> Status {
                 let steps = report.bound.max_steps.filter(|_| report.guarantee == Some(specodelic::Guarantee::Bounded));
                 let extent =
                     steps.map_or(label(report.guarantee), |steps| format!("within {} only", counted(steps, "step")));
-                format!("{id}: {} ({extent})\n", painted("current and clean", Outcome::NoCounterexample))
+                let values = report.bound.values.map(|values| format!(", {}", values.describe())).unwrap_or_default();
+                format!("{id}: {} ({extent}{values})\n", painted("current and clean", Outcome::NoCounterexample))
             }
             Err(rejection) => {
                 format!("{id}: {}: {}\n", painted(rejection.label, Outcome::CounterexampleFound), rejection.reason)
@@ -162,7 +179,11 @@ fn export(
     };
     let pool = options.pool()?;
     let bytes = monitor::during(&options.budget, timeout, json, || {
-        pool.install(|| export::export(&specodelic::load_one(&input.paths, &options)?, format, &options, &pool))
+        pool.install(|| {
+            let spec = specodelic::load_one(&input.paths, &options)?;
+            export::omissions(&spec, format).iter().for_each(|warning| warn(warning));
+            export::export(&spec, format, &options, &pool)
+        })
     })?;
     match out {
         Some(path) => files::save(&path, &bytes)?,

@@ -62,5 +62,5 @@ fn progress(budget: &Budget, seconds: f64) -> String {
 }
 
 fn subject(budget: &Budget) -> String {
-    budget.progress().subject.lock().as_ref().map(|subject| format!("{subject}: ")).unwrap_or_default()
+    budget.progress().subject().map(|subject| format!("{subject}: ")).unwrap_or_default()
 }

@@ -11,7 +11,7 @@ use specodelic::show::terminal::table;
 use specodelic::{Options, files};
 
 use super::args::Referee;
-use super::{CLEAN, FAILED, Status, monitor, say, say_json};
+use super::{CLEAN, FAILED, Status, UNDECIDED, monitor, say, say_json};
 
 /// So that an engine that cannot finish does not hold up the others.
 const DEFAULT_TIMEOUT_SECS: u64 = 10;
@@ -67,7 +67,11 @@ pub fn run(mut args: Referee, json: bool) -> Status {
             "  {encoded} runs encoded, {witnesses_replayed} witnesses replayed, {outcomes_compared} sets of outcomes compared\n{refusals}"
         ));
     }
-    Ok(if totals.disagreeing > 0 { FAILED } else { CLEAN })
+    Ok(match totals {
+        Totals { disagreeing: 1.., .. } => FAILED,
+        Totals { agreeing: 0, .. } => UNDECIDED,
+        _ => CLEAN,
+    })
 }
 
 fn matrix(case: &Case) -> String {

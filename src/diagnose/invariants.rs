@@ -28,8 +28,8 @@ pub struct Invariant {
 }
 
 impl Session<'_> {
-    /// Says whether some state meets them all. Those that cannot be encoded are left out from here on.
-    pub(super) fn invariants(&mut self, claims: &[&Claim], is_built_in: impl Fn(&str) -> bool) -> bool {
+    /// Says whether some state meets them all, if that is decided. Those that cannot be encoded are left out from here on.
+    pub(super) fn invariants(&mut self, claims: &[&Claim], is_built_in: impl Fn(&str) -> bool) -> Option<bool> {
         let (program, init) = (self.symbols.program, self.task.model.init);
         for (Claim { id, span, .. }, def) in
             claims.iter().filter_map(|claim| Some((claim, claim.property.predicate()?)))
@@ -45,8 +45,8 @@ impl Session<'_> {
             }));
         }
         self.about(&program.defs[init].name, program.defs[init].span, Self::initial_states);
-        let Some(first) = self.invariants.first().cloned() else { return true };
-        let consistent = self.about(&first.id, first.span, Self::consistency).unwrap_or(false);
+        let Some(first) = self.invariants.first().cloned() else { return Some(true) };
+        let consistent = self.about(&first.id, first.span, Self::consistency)?;
         let mut pool = self.invariants.clone();
         // Of two that say the same, the later is the redundant one.
         for own in self.invariants.clone().iter().rev().filter(|own| consistent && !is_built_in(&own.id)) {
@@ -55,7 +55,7 @@ impl Session<'_> {
                 pool = others;
             }
         }
-        consistent
+        Some(consistent)
     }
 
     /// A minimal set of invariants that rules out `given`, and whether the scope has no say in that.

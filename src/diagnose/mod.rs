@@ -101,9 +101,13 @@ pub fn diagnose(spec: &Spec, scope: usize, options: &Options, pool: &rayon::Thre
     reach.beside(|| {
         if session.about(&spec.id, whole, |session| session.open(spec, scope)).is_some() {
             let consistent = session.invariants(&invariants, |id| spec.built_in.iter().any(|own| own == id));
-            if !consistent {
-                not_analysed.push((spec.id.clone(), "no state meets the invariants, so nothing was asked under them"));
-            }
+            let why_not = match consistent {
+                Some(true) => None,
+                Some(false) => Some("no state meets the invariants, so nothing was asked under them"),
+                None => Some("it is not known whether a state meets the invariants, so nothing was asked under them"),
+            };
+            not_analysed.extend(why_not.map(|why| (spec.id.clone(), why)));
+            let consistent = why_not.is_none();
             session.operations(
                 &operations,
                 consistent,

@@ -35,6 +35,16 @@ pub enum Format {
     Mermaid,
 }
 
+/// Why another tool could find nothing wrong with the export of a spec that is not clean.
+pub fn omissions(spec: &Spec, format: Format) -> Vec<String> {
+    let left_out = spec.required.iter().filter(|claim| !claim.check.is_searched());
+    let each = left_out.map(|claim| format!("`{}` is a {} claim, and is left out", claim.id, claim.check.evaluator()));
+    match format {
+        Format::Dot | Format::Mermaid => Vec::new(),
+        _ => each.chain(spec.required.is_empty().then(|| "the export has no claim".into())).collect(),
+    }
+}
+
 pub fn export(spec: &Spec, format: Format, options: &Options, pool: &rayon::ThreadPool) -> Result<Vec<u8>, Error> {
     let (goals, solvers): (Vec<_>, _) = ((0..spec.model.claims.len()).collect(), Solvers::default());
     let task = options.task(spec, &goals, &solvers, pool);

@@ -52,7 +52,7 @@ pub fn hunt(seeds: Range<u64>, temporal: bool, solvers: &[String], options: &Opt
     let folder = tempfile::tempdir().map_err(|error| Error::new("system", error.to_string()))?;
     let mut hunt = Hunt::default();
     for seed in seeds {
-        *options.budget.progress().subject.lock() = Some(format!("seed {seed}"));
+        options.budget.progress().turn_to(format!("seed {seed}"));
         let (mut generator, temporal) = (Generator::new(seed), temporal || seed % 12 == 11);
         let (extension, mut text, steps) = match seed % 6 {
             _ if temporal => ("qnt", generator.liveness(), None),

@@ -114,3 +114,27 @@ fn an_index_of_many_branches_hides_none() {
     let project = Project::new(&[("m.qnt", &model("", "true").replace("x' = (x + 1) % 3", &step))]);
     project.run("check m.qnt --engine stateright").expect(1, "a step fails after 20 steps: division by zero");
 }
+
+#[test]
+fn no_output_of_an_earlier_run_passes_for_that_of_a_later_one() {
+    let project = Project::new(&[("good.qnt", &model("", "x < 3")), ("bad.qnt", &model("", "x < 2"))]);
+    let flags = "--certificate c.smt2 --out-itf t.json --junit j.xml";
+    let written = || ["c.smt2", "t.json", "j.xml"].map(|name| project.path(name).exists());
+    for (spec, status, expected) in [
+        ("good.qnt", 0, [true, false, true]),
+        ("bad.qnt", 1, [false, true, true]),
+        ("good.qnt", 0, [true, false, true]),
+        ("good.qnt --engine bfs", 2, [false; 3]),
+    ] {
+        project.run(&format!("check {spec} {flags}")).expect(status, "");
+        assert_eq!(written(), expected, "{spec}");
+    }
+    project.run("check good.qnt --sarif o --junit ./o").expect(2, "two outputs would be written to");
+}
+
+#[test]
+fn an_output_can_be_a_redirected_descriptor() {
+    let project = Project::new(&[("m.qnt", &model("", "x < 3"))]);
+    limited(&project, "exec 3> out.xml", "check m.qnt --junit /dev/fd/3").expect(0, "");
+    assert!(project.read("out.xml").contains("<testsuites"));
+}

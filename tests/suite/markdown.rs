@@ -200,7 +200,19 @@ fn what_would_be_misread_is_refused() {
         ("```quint\n", "```qnt\ninvariant small = x < 2", "its fence belongs"),
         ("```quint\n", "> ```quint\n> invariant small: bool = x < 2", "its fence belongs"),
         ("\n## Model", "\n- small: `quint: x < 2`\n## Model", "it belongs in a row"),
-        ("- `a`", "- `a` with `quint: x < 2`", "it belongs in a row"),
+        ("- `a`", "- `a` with `quint: x < 2`", "it belongs in the table"),
+        ("\n## Model", "\n### Safety\n- `**rust:** false`\n## Model", "it belongs in a row"),
+        ("Some prose.", "## Invariants\n- `quint: x < 2`", "it belongs in a row"),
+        ("Some prose.", "| name | source | target |\n|-|-|-|\n| crash | a | lost |", "this table would be ignored"),
+        ("Some prose.", "| step | effect |\n|-|-|\n| a_a | `x' = 9` |", "this table would be ignored"),
+        ("Some prose.", "### States\n- `b` is rare", "`b` would be the initial state"),
+        ("`quint: x >= 0`", "`quint: x >= 0` ∧ ¬[[p]]", "a citation beside code"),
+        ("`quint: x >= 0`", "`**rust:** true` is false", "cannot stand under `false`"),
+        (
+            "effect |\n|---|---|---|---|---|\n| a_a | a | a | | `x' =",
+            "action |\n|-|\n| t | a | a | | `x :=",
+            "this update would be",
+        ),
         ("| `0` |", "| `0` | `quint: x < 2` |", "it belongs in the table of `## Constraints`"),
         ("invariant | `quint: x >= 0`", "`**rust:** false`", "a column named `expr`"),
         ("`quint: x >= 0`", "[[m\\|intent]] `quint: x >= 0`", "a column named `expr`"),
@@ -211,6 +223,7 @@ fn what_would_be_misread_is_refused() {
         ("% 3` |", "% 3` |\n\n### Failures\n\n| again | a | a |", "ends the table above"),
         ("% 3` |", "% 3` |\n<!--\n## To do\n-->\n| again | a | a |", "ends the table above"),
         ("- `a`", "- Note: the first is initial\n- `a`", "`Note:` would be the initial state"),
+        ("- `a`", "1. `a`\n- `b`\n- `a`", "this state would be ignored"),
         ("`int`", "`nat`", "there is no type `nat`"),
         ("x >= 0", "next(state) != \"A\"", "there is no state `A`"),
         ("`quint: x >= 0`", "`quint: x >= 0` \\|\\| closed", "more cells than the table has columns"),
@@ -246,10 +259,20 @@ fn prose_beside_a_span_may_describe_it_but_not_weaken_it() {
         ("not (open ∧ Q)", "not"),
         ("Q must not hold", "not"),
         ("Q is false", "false"),
+        ("Q \\/ closed", "\\/"),
+        ("closed or (open and Q)", "or"),
     ] {
         run(cell).expect(2, &format!("cannot stand under `{word}`"));
     }
-    for cell in ["x is never two Q", "zero or one: Q", "Q (not two)", "Q and not closed", "<!-- note --> Q"] {
+    for cell in [
+        "x is never two Q",
+        "zero or one: Q",
+        "Q (not two)",
+        "Q and not closed",
+        "<!-- note --> Q",
+        "Q must never be violated",
+        "Keep this! Q",
+    ] {
         run(cell).expect(1, "after 2 steps");
     }
 }
@@ -259,4 +282,29 @@ fn an_input_cannot_hide_a_variable() {
     let project = Project::new(&[("m.md", &wallet())]);
     project.edit("m.md", "amount in", "balance in");
     project.run("check m.md").expect(2, "would hide the variable `balance`");
+}
+
+#[test]
+fn documentation_may_describe_and_repeat_the_model() {
+    let notes = "## Notes
+| id | from | to | payload |\n|-|-|-|-|\n| hello | client | server | a name |\n
+| id | from | to | effect |\n|-|-|-|-|\n| tick | a | a | `x' = (x + 1) % 3` |\n
+| id | type | initial |\n|-|-|-|\n| retries | number | 3 |\n
+- `quint: x < 2` keeps it small, where `**rust:** true` would not.";
+    let project = counter("quint: x < 2", "");
+    project.edit("m.md", "Some prose.", notes);
+    project.edit("m.md", "- `a`", "- `a`\n\n1. `a` lasts for ever.");
+    project.run("check m.md").expect(1, "after 2 steps");
+}
+
+#[test]
+fn what_was_not_decided_is_not_stated() {
+    let project = counter("quint: x < 3", "");
+    project.run("diagnose m.md --timeout-secs 0").expect(3, "it is not known whether a state meets");
+    project.run("referee m.md --timeout-secs 0").expect(3, "1 undecided");
+    project.run("check m.md --max-steps 0").expect(0, "");
+    project.run("gate m.md --json").expect(0, "\"guarantee\": \"bounded\"");
+    counter("**kernel:** 1 == 2", "")
+        .run("export m.md --format smt2")
+        .expect(0, "`p` is a kernel claim, and is left out");
 }

@@ -214,3 +214,15 @@ fn an_assumption_that_cannot_be_evaluated_is_named() {
         Project::new(&[("m.qnt", &format!("module m {{ const L: int\nassume _ = Nat.exists(n => L == n)\n{JUMP} }}"))]);
     project.run("check m.qnt --const L=-1").expect(0, "m.qnt:2: this assumption could not be evaluated");
 }
+
+#[test]
+fn flags_do_not_make_a_library_of_a_spec() {
+    let project = Project::new(&[
+        ("specs/usual.qnt", &format!("module usual {{ pure val L = 2 {JUMP} }}")),
+        (
+            "specs/other.qnt",
+            "module other { var x: int action start = x' = 0 action go = x' = x invariant i = x == 0 }",
+        ),
+    ]);
+    project.run("check --init start --step go").expect(2, "`start` is not defined");
+}

@@ -204,7 +204,9 @@ fn a_name_with_two_meanings_is_refused() {
 #[test]
 fn a_bit_has_two_values() {
     let text = machine("", "transition A -> Z { on e(k: bit) guard k == 2 }\nverify property P: not in_state(Z)");
-    Project::new(&[("m.wspec", &text)]).run("check m.wspec").expect(0, "verified  P");
+    let project = Project::new(&[("m.wspec", &text)]);
+    project.run("check m.wspec").expect(0, "verified  P");
+    project.run("gate m.wspec").expect(0, "(exhaustive, values below 3)");
 }
 
 #[test]

@@ -38,6 +38,13 @@ pub fn quint_span(text: &str) -> Option<&str> {
     text.split('`').skip(1).filter_map(quint_code).find(|code| !matches!(code.trim(), "" | ".." | "..." | "…"))
 }
 
+/// Each name that one of these `signs` follows, other than as the start of `==` or `=>`.
+pub fn assigned<'t>(text: &'t str, signs: &'t [&str]) -> impl Iterator<Item = &'t str> {
+    let places = signs.iter().flat_map(|&sign| text.match_indices(sign));
+    let assignments = places.filter(|(at, sign)| !text[at + sign.len()..].starts_with(['=', '>']));
+    assignments.filter_map(|(at, _)| text[..at].trim_end().rsplit(|c: char| !c.is_alphanumeric() && c != '_').next())
+}
+
 /// The marker that was probably meant by one in the wrong case or shape.
 pub fn miswritten_marker(cell: &str) -> Option<&'static str> {
     let tags = cell.split('`').filter_map(|part| Some(part.split_once(':')?.0.trim_matches(['*', '_', ' '])));
@@ -140,6 +147,10 @@ pub fn vet(document: &Document, row: &Row) -> Result<()> {
 pub fn classify<'t>(document: &Document, cell: &'t str) -> Result<Option<Executable<'t>>> {
     if let Some((_, text)) = fragments(cell).next() {
         prose::beside_fragment(document, cell, text)?;
+    }
+    if let Some(at) = cell.find("¬[[").filter(|_| executable(cell).is_some()) {
+        return Err(refusal(document, &cell[at..], "a citation beside code would not be evaluated")
+            .with_hint("give it a row of its own"));
     }
     let check = match (fragments(cell).next(), conjunct(document, cell)?) {
         (Some(_), Some(code)) => {

@@ -5,6 +5,7 @@ use std::path::Path;
 
 use serde_json::{Map, Value};
 
+use super::unread::{self, Unread};
 use super::{cell, near_miss};
 use crate::error::Diagnostic;
 use crate::source::{Sources, Span};
@@ -77,7 +78,6 @@ impl<'t> Document<'t> {
         document.frontmatter = document.between(opening, lines[closing]);
         document.read_frontmatter(opening)?;
         document.read_body(&lines[closing + 1..])?;
-        near_miss::initial_state(&document)?;
         Ok(document)
     }
 
@@ -148,7 +148,8 @@ impl<'t> Document<'t> {
 
     fn read_body(&mut self, lines: &[&'t str]) -> Result<()> {
         let (mut section, mut columns, mut in_model) = (None, None::<Vec<&str>>, false);
-        let (mut next, mut fenced, mut commented) = (0, false, false);
+        let (mut next, mut fenced, mut commented) = (0usize, false, false);
+        let (mut chapter, mut unread, mut initial) = ("", Vec::new(), None);
         while let Some(&line) = lines.get(next) {
             let before = next.checked_sub(1).map(|before| lines[before]);
             next += 1;
@@ -162,14 +163,17 @@ impl<'t> Document<'t> {
                     "### Transitions" if in_model => Some(Section::Transitions),
                     _ => near_miss::heading(self, line, rest).map(|()| None)?,
                 };
+                chapter = if line.starts_with("## ") { line } else { chapter };
                 if line.starts_with("## ") || line.starts_with("### ") {
                     in_model = line == "## Model" || in_model && opened == Some(Section::States);
                     (section, columns) = (opened, None);
                 }
             } else if section == Some(Section::States) {
-                match line.strip_prefix("- ") {
-                    Some(item) => self.rows.push(self.state(item)?),
-                    None => near_miss::state(self, line)?,
+                if let Some(item) = line.strip_prefix("- ") {
+                    let state = self.state(item)?;
+                    near_miss::stray_span(self, Section::States, &[], &[item])?;
+                    initial = initial.or(in_model.then_some(state.id));
+                    self.rows.push(state);
                 }
             } else if let (Some(Section::Variables), Some(fence)) = (section, quint_fence(line)) {
                 let length = rest.iter().position(|line| line.starts_with(fence));
@@ -180,45 +184,36 @@ impl<'t> Document<'t> {
                 if !line.starts_with('|') {
                     near_miss::row(self, line, before, rest)?;
                 } else if !is_rule(line) {
-                    self.table_line(section, line, &mut columns)?;
+                    self.table_line(section, line, rest, &mut columns)?;
                 }
-            }
-            let is_content = known < self.rows.len() + self.code.len();
-            if commented && is_content {
-                return Err(self
-                    .error(line, "the format reads this, although it stands in a comment")
-                    .with_hint("remove it"));
             }
             commented |= !fenced && line.starts_with("<!--");
-            if !commented && (!is_content || section == Some(Section::States)) {
-                near_miss::stray_invariant(self, line)?;
-                if !fenced {
-                    near_miss::stray_claim(self, line, section)?;
+            match (commented, known < self.rows.len() + self.code.len()) {
+                (true, true) => {
+                    return Err(self
+                        .error(line, "the format reads this, although it stands in a comment")
+                        .with_hint("remove it"));
                 }
-            }
-            if !commented && !fenced && section.is_none() {
-                near_miss::orphan(self, line, before, rest)?;
+                (false, false) => unread.push(Unread { text: line, number: next, chapter, section, fenced }),
+                _ => {}
             }
             commented &= !line.contains("-->");
-            let is_read = columns
-                .as_ref()
-                .and_then(|columns| columns.first())
-                .is_some_and(|first| line.as_bytes().as_ptr_range().contains(&first.as_ptr()));
             fenced ^= line.starts_with("```") && quint_fence(line).is_none_or(|_| section != Some(Section::Variables));
-            if !is_read && !fenced {
-                near_miss::stray_table(self, line, rest, columns.as_deref())?;
-            }
         }
-        Ok(())
+        unread::check(self, &unread)?;
+        near_miss::initial_state(self, initial)
     }
 
-    fn table_line(&mut self, section: Section, line: &'t str, columns: &mut Option<Vec<&'t str>>) -> Result<()> {
+    fn table_line(
+        &mut self,
+        section: Section,
+        line: &'t str,
+        rest: &[&str],
+        columns: &mut Option<Vec<&'t str>>,
+    ) -> Result<()> {
         let cells = split_cells(line);
-        let Some(columns) = columns else {
-            near_miss::columns(self, section, line, &cells)?;
-            *columns = Some(cells);
-            return Ok(());
-        };
+        let Some(columns) = columns else { return near_miss::columns(self, section, line, columns.insert(cells)) };
+        near_miss::second_table(self, line, rest, columns)?;
         // A table that merely describes variables is prose.
         if section == Section::Variables && !(columns.contains(&"initial") && columns.contains(&"type")) {
             return Ok(());

@@ -224,7 +224,7 @@ fn translate<'t>(document: &'t Document<'t>, open: bool) -> Result<Translation<'
             to: position("to")?,
             prose_guard: guard.is_none() && !matches!(row.cell("guard"), "" | "-" | "—" | "–"),
         });
-        let (def, inputs) = transition(document, row, guard, open)?;
+        let (def, inputs) = transition(document, row, guard, &variables, open)?;
         transitions.push((workspace.add_anonymous(0, def), inputs));
     }
 
@@ -278,7 +278,13 @@ fn initialise(variable: Name, value: Expr) -> Expr {
     Expr { span, ..Expr::after(Def::new(Qualifier::Nondet, picked, value), assign(Expr::name(picked))) }
 }
 
-fn transition(document: &Document, row: &Row, guard: Option<&str>, open: bool) -> Result<(Def, Vec<Def>)> {
+fn transition(
+    document: &Document,
+    row: &Row,
+    guard: Option<&str>,
+    variables: &[Name],
+    open: bool,
+) -> Result<(Def, Vec<Def>)> {
     let id = name(document, row.id);
     let mut conjuncts = Vec::new();
     if let Some(guard) = guard {
@@ -300,9 +306,7 @@ fn transition(document: &Document, row: &Row, guard: Option<&str>, open: bool) -
     }
     conjuncts.extend(effect);
     let inputs = code(document, cell("inputs"), Parser::inputs)?;
-    let is_variable =
-        |name: &str| name == STATE || document.rows(Section::Variables).any(|row| row.id.trim_matches('`') == name);
-    if let Some(Def { name, .. }) = inputs.iter().find(|input| is_variable(&input.name.text)) {
+    if let Some(Def { name, .. }) = inputs.iter().find(|own| variables.iter().any(|var| var.text == own.name.text)) {
         return Err(Diagnostic::new("name", name.span, format!("this input would hide the variable `{}`", name.text))
             .with_hint(format!("rename it; to store it, write `{}' = ..` in the effect", name.text)));
     }

@@ -8,6 +8,7 @@ mod lower;
 mod near_miss;
 mod prose;
 mod state_names;
+mod unread;
 
 use std::path::Path;
 

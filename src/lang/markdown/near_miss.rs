@@ -78,35 +78,28 @@ pub fn columns(document: &Document, section: Section, line: &str, names: &[&str]
     }
 }
 
-/// `line` is not the header of a table that is read. `open` are the columns of one that is, if it stands in one.
-pub fn stray_table(document: &Document, line: &str, rest: &[&str], open: Option<&[&str]>) -> Result {
-    if !line.starts_with('|') || !rest.first().is_some_and(|next| is_rule(next)) {
-        return Ok(());
+/// A second table in a section, whose header and rows the format reads under the `columns` of the first.
+pub fn second_table(document: &Document, line: &str, rest: &[&str], columns: &[&str]) -> Result {
+    let names = split_cells(line);
+    let has = |wanted: &[&str; 3]| wanted.iter().all(|name| names.iter().any(|own| own.eq_ignore_ascii_case(name)));
+    let is_header = rest.first().is_some_and(|next| is_rule(next)) && names != columns;
+    if is_header && [["id", "kind", "expr"], ["id", "from", "to"], ["id", "type", "initial"]].iter().any(has) {
+        return Err(document
+            .error(line, "this table would be misread")
+            .with_hint("only the first table of a section has its own columns"));
     }
-    let columns = split_cells(line);
-    let has =
-        |names: [&str; 3]| names.iter().all(|name| columns.iter().any(|column| column.eq_ignore_ascii_case(name)));
-    let home = match () {
-        () if open == Some(&columns) => return Ok(()),
-        () if has(["id", "kind", "expr"]) => "`## Constraints`",
-        () if has(["id", "from", "to"]) => "`### Transitions`, which follows `## Model` and `### States`",
-        () if has(["id", "type", "initial"]) => "`## Variables`",
-        () => return Ok(()),
-    };
-    Err(document
-        .error(line, "this table would be ignored or misread")
-        .with_hint(format!("it has to be the first table directly under {home}")))
+    Ok(())
 }
 
-/// An assignment in a cell that is not the `effect`.
+/// An assignment in a cell that is not the `effect`, unless a guard asks whether it is `enabled`.
 pub fn stray_effect(document: &Document, section: Section, columns: &[&str], cells: &[&str]) -> Result {
     let assigns = |cell: &str| cell.match_indices('\'').any(|(at, _)| cell[at + 1..].trim_start().starts_with('='));
-    let unread = |index: usize| columns.get(index) != Some(&"effect");
-    match cells
-        .iter()
-        .enumerate()
-        .find(|&(index, cell)| section == Section::Transitions && unread(index) && assigns(cell) && document.has_data)
-    {
+    let is_stray = |&(index, cell): &(usize, &&str)| match columns.get(index) {
+        Some(&"effect") => false,
+        Some(&"guard") if cell.contains("enabled") => false,
+        _ => assigns(cell),
+    };
+    match cells.iter().enumerate().find(is_stray).filter(|_| section == Section::Transitions && document.has_data) {
         Some((_, cell)) => Err(document
             .error(cell, "this assignment would be ignored")
             .with_hint("it belongs in a column named `effect`")),
@@ -155,43 +148,6 @@ pub fn surplus_cells(document: &Document, columns: &[&str], cells: &[&str]) -> R
     }
 }
 
-/// `line` is read as prose, outside fences and comments, but sets a `quint:` span apart: in a row, or as an item
-/// in a `section` that is read. A paragraph may mention one.
-pub fn stray_claim(document: &Document, line: &str, section: Option<Section>) -> Result {
-    let line = line.trim_start_matches(['>', ' ']);
-    let is_item = bullet(line).is_some_and(|item| item.starts_with(' '))
-        || line.starts_with('`') && !line.trim_matches('`').contains('`') && line.ends_with('`');
-    match quint_span(line).filter(|_| line.starts_with('|') || is_item && section.is_some()) {
-        Some(span) => Err(document
-            .error(span, "this would be ignored")
-            .with_hint("it belongs in a row of `## Constraints` or `### Transitions`")),
-        None => Ok(()),
-    }
-}
-
-/// `line` is not read and is no comment, but declares an invariant.
-pub fn stray_invariant(document: &Document, line: &str) -> Result {
-    let declared = line.trim_start_matches(['>', ' ']).strip_prefix("invariant ").and_then(|rest| rest.split_once('='));
-    let name = declared.and_then(|(head, _)| head.split(':').next());
-    if document.has_data && name.is_some_and(|name| name.split_whitespace().count() == 1) {
-        return Err(document
-            .error(line, "this invariant would be ignored")
-            .with_hint("its fence belongs directly under `## Variables`, opened by a line ```quint"));
-    }
-    Ok(())
-}
-
-/// `line` stands after the end of a table's section, but is a row without a header of its own.
-pub fn orphan(document: &Document, line: &str, before: Option<&str>, rest: &[&str]) -> Result {
-    let has_header = before.is_some_and(|line| line.contains('|')) || rest.first().is_some_and(|next| is_rule(next));
-    if line.starts_with('|') && !has_header && split_cells(line).len() >= 3 && !document.rows.is_empty() {
-        return Err(document
-            .error(line, "this row would be ignored")
-            .with_hint("a line that starts with `## ` or `### ` ends the table above, even in a comment or a fence"));
-    }
-    Ok(())
-}
-
 pub fn kind(document: &Document, row: &Row) -> Result {
     let kind = row.cell("kind");
     let slip = kind.is_empty() || nearest(kind.trim_matches(['`', '*', '_']), ["invariant"]).is_some();
@@ -218,31 +174,18 @@ pub fn row(document: &Document, line: &str, before: Option<&str>, rest: &[&str])
     Ok(())
 }
 
-/// What follows the sign or number of a list item.
-fn bullet(line: &str) -> Option<&str> {
-    line.trim_start_matches(|c: char| c.is_ascii_digit()).strip_prefix(['*', '+', '-', '.'])
-}
-
-/// `line` stands under `### States` but does not start with `- `.
-pub fn state(document: &Document, line: &str) -> Result {
-    if bullet(line).is_some_and(|item| {
-        item.trim_start().starts_with('`') || item.starts_with(' ') && item.split_whitespace().count() == 1
-    }) {
-        return Err(document.error(line, "this state would be ignored").with_hint("start each state with `- `"));
-    }
-    Ok(())
-}
-
-/// A remark under `### States` that the format takes for the initial state.
-pub fn initial_state(document: &Document) -> Result {
+/// The format takes the first item under any `### States` for the initial state. `meant` is the first under `## Model`.
+pub fn initial_state(document: &Document, meant: Option<&str>) -> Result {
     let Some(first) = document.rows(Section::States).next() else { return Ok(()) };
     let line = document.sources.place(document.span(first.id)).text;
     let is_remark = !line.contains('`') && line.split_whitespace().count() > 2;
     let mut sources = document.rows(Section::Transitions).map(|row| row.cell("from")).peekable();
-    if is_remark && sources.peek().is_some() && sources.all(|from| from != first.id) {
-        return Err(document
-            .error(first.id, format!("`{}` would be the initial state, and no transition leaves it", first.id))
-            .with_hint("write a remark without `- `, and a state between backticks"));
-    }
-    Ok(())
+    let hint = match meant {
+        Some(meant) if meant != first.id => "only the list of `## Model` should have the heading `### States`",
+        _ if is_remark && sources.peek().is_some() && sources.all(|from| from != first.id) => {
+            "write a remark without `- `, and a state between backticks"
+        }
+        _ => return Ok(()),
+    };
+    Err(document.error(first.id, format!("`{}` would be the initial state", first.id)).with_hint(hint))
 }

@@ -19,7 +19,7 @@ const FILLERS: [&str; 17] = [
 #[derive(Logos)]
 #[logos(skip r"[\s*_,\\]|</?[a-zA-Z]+ ?/?>")]
 enum Token {
-    #[regex(r"`[^`]*`|[\p{L}\p{N}]+(-[\p{L}\p{N}]+)*|<!--|-->")]
+    #[regex(r"`[^`]*`|[\p{L}\p{N}]+(-[\p{L}\p{N}]+)*!?|<!--|-->|\\/|=>")]
     Word,
 }
 
@@ -42,33 +42,42 @@ fn neighbour(side: &[String]) -> Option<&str> {
     side.iter().map(String::as_str).find(|word| !FILLERS.contains(word) && !matches!(*word, "(" | ")"))
 }
 
+/// The word by which what follows the code says that it does not hold.
+fn denial(after: &[String]) -> Option<&str> {
+    let has_verb = after.first().is_some_and(|word| FILLERS.contains(&word.as_str()));
+    let word = neighbour(after).filter(|word| has_verb && (NEGATIONS.contains(word) || *word == "false"))?;
+    let is_undone =
+        |other: &String| other != word && matches!(other.as_str(), "violated" | "broken" | "fail" | "false");
+    (!after.iter().any(is_undone)).then_some(word)
+}
+
 pub fn beside_fragment(document: &Document, cell: &str, code: &str) -> Result<(), Diagnostic> {
-    let [before, _] = sides(document, cell, code)?;
-    refuse(document, code, neighbour(&before).filter(|word| NEGATIONS.contains(word)))
+    let [before, after] = sides(document, cell, code)?;
+    refuse(document, code, neighbour(&before).filter(|word| NEGATIONS.contains(word)).or(denial(&after)))
 }
 
 pub fn beside_quint(document: &Document, cell: &str, code: &str) -> Result<(), Diagnostic> {
     let [before, after] = sides(document, cell, code)?;
-    let has_verb = after.first().is_some_and(|word| FILLERS.contains(&word.as_str()));
-    let is_denial = |word: &&str| has_verb && (NEGATIONS.contains(word) || *word == "false");
     let found = [
         neighbour(&before).filter(|word| NEGATIONS.contains(word) || ALTERNATIVES.contains(word)),
-        neighbour(&after).filter(|word| ALTERNATIVES.contains(word) || is_denial(word)),
+        neighbour(&after).filter(|word| ALTERNATIVES.contains(word)),
+        denial(&after),
         around(&before, ["(", ")"]),
         around(&after, [")", "("]),
     ];
     refuse(document, code, found.into_iter().flatten().next())
 }
 
-/// A sign on one side that negates a group around the code or offers an alternative.
+/// On one side, a word that weakens a group around the code, or a sign that offers an alternative.
 fn around<'a>(side: &'a [String], [outwards, inwards]: [&str; 2]) -> Option<&'a str> {
     let (mut depth, mut left_group) = (0usize, false);
     side.iter().map(String::as_str).find(|&word| {
-        let negates = std::mem::take(&mut left_group) && outwards == "(" && NEGATIONS.contains(&word);
+        let weakens = ALTERNATIVES.contains(&word) || outwards == "(" && NEGATIONS.contains(&word);
+        let weakens_group = std::mem::take(&mut left_group) && weakens;
         match word {
             _ if word == inwards => depth += 1,
             _ if word == outwards => (left_group, depth) = (depth == 0, depth.saturating_sub(1)),
-            _ => return negates || depth == 0 && matches!(word, "∨" | "→" | "⇒"),
+            _ => return weakens_group || depth == 0 && matches!(word, "∨" | "\\/" | "→" | "⇒" | "=>"),
         }
         false
     })

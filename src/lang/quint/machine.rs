@@ -23,7 +23,9 @@ pub fn load(input: &Input, selection: &Selection, budget: &Budget) -> Result<Opt
     let mut unit = Unit::read(&input.path)?;
     let names = [selection.init.as_deref().unwrap_or("init"), selection.step.as_deref().unwrap_or("step")];
     let workspace = &unit.workspace;
-    let is_machine = |module| names.iter().any(|&name| workspace.value(module, name.into()).is_some());
+    // A file with the usual names is a spec whatever the flags say, and must not be skipped as a library.
+    let is_machine =
+        |module| names.iter().chain(&["init", "step"]).any(|&name| workspace.value(module, name.into()).is_some());
     if !input.named && !(0..workspace.modules.len()).any(is_machine) {
         return unit.check().map(|_| None);
     }
