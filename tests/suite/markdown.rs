@@ -89,7 +89,7 @@ fn unusual_plain_specs_are_checked() {
     let text = spec("door", &[("sane", "**kernel:** resolves(guard)"), ("loud", "**Rust:** false")], "a>b");
     let text = text
         .replace("| guard |", "| guard | effect |")
-        .replace("| ready |", "| [[model.state]] | sends \"mail\" @@ once |");
+        .replace("| ready |", "| [[model.state]] | sends \"mail\" @@ once | twice | thrice | never |\n`mail` is slow.");
     Project::new(&[("specs/door.md", &text)]).run("check").expect(0, "`loud` is read as prose");
 }
 
@@ -217,7 +217,7 @@ fn what_would_be_misread_is_refused() {
         ("invariant | `quint: x >= 0`", "`**rust:** false`", "a column named `expr`"),
         ("`quint: x >= 0`", "[[m\\|intent]] `quint: x >= 0`", "a column named `expr`"),
         ("| `x' =", "the user`s wish | `x' =", "a backtick in this row hides"),
-        ("| `x' =", "`x' =", "a column named `effect`"),
+        ("| `x' =", "`x'   =", "a column named `effect`"),
         ("| `x' =", "|\n `x' =", "keep it on one line"),
         ("% 3` |", "% 3` | | again | a | a |", "more cells than the table has columns"),
         ("% 3` |", "% 3` |\n\n### Failures\n\n| again | a | a |", "ends the table above"),
@@ -290,6 +290,7 @@ fn documentation_may_describe_and_repeat_the_model() {
 | id | from | to | payload |\n|-|-|-|-|\n| hello | client | server | a name |\n
 | id | from | to | effect |\n|-|-|-|-|\n| tick | a | a | `x' = (x + 1) % 3` |\n
 | id | type | initial |\n|-|-|-|\n| retries | number | 3 |\n
+    | a | --> | a |\n
 - `quint: x < 2` keeps it small, where `**rust:** true` would not.";
     let project = counter("quint: x < 2", "");
     project.edit("m.md", "Some prose.", notes);

@@ -38,11 +38,12 @@ pub fn quint_span(text: &str) -> Option<&str> {
     text.split('`').skip(1).filter_map(quint_code).find(|code| !matches!(code.trim(), "" | ".." | "..." | "…"))
 }
 
-/// Each name that one of these `signs` follows, other than as the start of `==` or `=>`.
-pub fn assigned<'t>(text: &'t str, signs: &'t [&str]) -> impl Iterator<Item = &'t str> {
-    let places = signs.iter().flat_map(|&sign| text.match_indices(sign));
-    let assignments = places.filter(|(at, sign)| !text[at + sign.len()..].starts_with(['=', '>']));
-    assignments.filter_map(|(at, _)| text[..at].trim_end().rsplit(|c: char| !c.is_alphanumeric() && c != '_').next())
+/// Each name that is assigned in the style that `marks` the `=`: `'` in Quint, and `:`, `+`, `-` or none elsewhere.
+pub fn assigned<'t>(text: &'t str, marks: &'t [&str]) -> impl Iterator<Item = &'t str> {
+    let signs = text.match_indices('=').filter(|(at, _)| !text[at + 1..].starts_with(['=', '>']));
+    let targets =
+        signs.flat_map(move |(at, _)| marks.iter().filter_map(move |mark| text[..at].trim_end().strip_suffix(mark)));
+    targets.filter_map(|target| target.trim_end().rsplit(|c: char| !c.is_alphanumeric() && c != '_').next())
 }
 
 /// The marker that was probably meant by one in the wrong case or shape.

@@ -1,6 +1,6 @@
 //! Slips that the format would pass over in silence, leaving a spec without some of its claims or transitions.
 
-use super::cell::{executable, quint_span};
+use super::cell::{assigned, executable, quint_span};
 use super::document::{Document, Row, Section, is_rule, quint_fence, split_cells};
 use crate::error::{Diagnostic, nearest};
 
@@ -93,11 +93,10 @@ pub fn second_table(document: &Document, line: &str, rest: &[&str], columns: &[&
 
 /// An assignment in a cell that is not the `effect`, unless a guard asks whether it is `enabled`.
 pub fn stray_effect(document: &Document, section: Section, columns: &[&str], cells: &[&str]) -> Result {
-    let assigns = |cell: &str| cell.match_indices('\'').any(|(at, _)| cell[at + 1..].trim_start().starts_with('='));
     let is_stray = |&(index, cell): &(usize, &&str)| match columns.get(index) {
         Some(&"effect") => false,
         Some(&"guard") if cell.contains("enabled") => false,
-        _ => assigns(cell),
+        _ => assigned(cell, &["'"]).next().is_some(),
     };
     match cells.iter().enumerate().find(is_stray).filter(|_| section == Section::Transitions && document.has_data) {
         Some((_, cell)) => Err(document
@@ -137,13 +136,23 @@ pub fn hidden_cells(document: &Document, line: &str, columns: &[&str], cells: &[
     Ok(())
 }
 
+/// Whether cells without a header are those of an invariant or a transition.
+pub fn is_row(cells: &[&str], is_state: impl Fn(&str) -> bool) -> bool {
+    cells.len() >= 3 && (cells[1] == "invariant" || cells.windows(2).any(|ends| ends.iter().all(|end| is_state(end))))
+}
+
 pub fn surplus_cells(document: &Document, columns: &[&str], cells: &[&str]) -> Result {
-    let surplus: Vec<_> = cells.iter().skip(columns.len()).filter(|cell| !cell.is_empty()).collect();
+    let surplus: Vec<_> = cells.iter().copied().skip(columns.len()).filter(|cell| !cell.is_empty()).collect();
     match surplus.first() {
-        // A `|` in mere prose does no harm, but a second row has at least three cells.
-        Some(first) if surplus.len() >= 3 || cells.iter().any(|cell| quint_span(cell).is_some()) => Err(document
-            .error(first, "this would be ignored, since the row has more cells than the table has columns")
-            .with_hint("give each row a line of its own, and keep `|` inside code spans")),
+        // A `|` in mere prose does no harm.
+        Some(first)
+            if is_row(&surplus, |cell| document.rows(Section::States).any(|row| row.id == cell))
+                || cells.iter().any(|cell| quint_span(cell).is_some()) =>
+        {
+            Err(document
+                .error(first, "this would be ignored, since the row has more cells than the table has columns")
+                .with_hint("give each row a line of its own, and keep `|` inside code spans"))
+        }
         _ => Ok(()),
     }
 }
@@ -164,9 +173,8 @@ pub fn kind(document: &Document, row: &Row) -> Result {
 pub fn row(document: &Document, line: &str, before: Option<&str>, rest: &[&str]) -> Result {
     let in_table = before.is_some_and(|line| line.starts_with('|'))
         || rest.first().is_some_and(|line| line.contains('|') && is_rule(line));
-    if in_table
-        && (split_cells(line).len() >= 3 || line.ends_with('|') || line.starts_with('`') && !line.starts_with("```"))
-    {
+    let is_code = || line.starts_with('`') && (executable(line).is_some() || assigned(line, &["'"]).next().is_some());
+    if in_table && (split_cells(line).len() >= 3 || line.ends_with('|') || is_code()) {
         return Err(document
             .error(line, "this row would be ignored")
             .with_hint("start every row with `|`, and keep it on one line"));

@@ -5,6 +5,7 @@ use rustc_hash::FxHashSet;
 
 use super::cell::{assigned, executable, quint_span};
 use super::document::{Document, Section, is_rule, split_cells};
+use super::near_miss;
 use crate::error::Diagnostic;
 
 type Result = std::result::Result<(), Diagnostic>;
@@ -48,8 +49,7 @@ pub fn check<'t>(document: &Document<'t>, lines: &[Unread<'t>]) -> Result {
             // Its rows were read, or it has none.
             [_, rule] if is_rule(rule.text) => {}
             [header, rule, rows @ ..] if is_rule(rule.text) => known.table(header.text, rows)?,
-            [first, ..] if is_row(first) => known.orphan(first)?,
-            _ => {}
+            _ => block.iter().filter(|line| is_row(line)).try_for_each(|row| known.orphan(row))?,
         }
     }
     for line in lines.iter().filter(|line| !line.fenced) {
@@ -92,8 +92,7 @@ impl Known<'_, '_> {
             let cells = split_cells(row.text);
             let arrow = ends.and_then(|(from, to)| Some([bare(cells.get(from)?), bare(cells.get(to)?)]));
             let is_effect = |cell: &&str| {
-                assigned(cell, &["' =", "'="]).any(|name| self.variables.contains(name))
-                    && !self.code.contains(bare(cell))
+                assigned(cell, &["'"]).any(|name| self.variables.contains(name)) && !self.code.contains(bare(cell))
             };
             arrow.is_some_and(|arrow| self.states.contains(arrow[0]) && !self.arrows.contains(&arrow))
                 || cells.iter().any(is_effect)
@@ -113,7 +112,7 @@ impl Known<'_, '_> {
 
     /// A row without a header.
     fn orphan(&self, row: &Unread) -> Result {
-        if row.section.is_none() && split_cells(row.text).len() >= 3 && !self.document.rows.is_empty() {
+        if near_miss::is_row(&split_cells(row.text), |cell| self.states.contains(cell)) {
             let hint = "a line that starts with `## ` or `### ` ends the table above, even in a comment or a fence";
             return self.refuse(row.text, "this row", hint);
         }
@@ -156,7 +155,7 @@ impl Known<'_, '_> {
         let is_update = |&&(column, cell): &&(&str, &str)| {
             let mut spans = cell.split('`').skip(1).step_by(2);
             !matches!(column, "guard" | "effect" | "inputs")
-                && spans.any(|span| assigned(span, &["=", ":=", "+=", "-="]).any(|name| self.variables.contains(name)))
+                && spans.any(|span| assigned(span, &["", ":", "+", "-"]).any(|name| self.variables.contains(name)))
         };
         match rows.flat_map(|row| &row.cells).find(is_update) {
             Some((_, cell)) => self.refuse(cell, "this update", "write it as `x' = ..` in a column named `effect`"),
