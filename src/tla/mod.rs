@@ -53,14 +53,16 @@ impl<'p> Translation<'p> {
         let mut body: String = used.iter().map(definition).collect();
         let kept = this.frame(&program.defs[model.step].body);
         let (init, step) = (this.name_as(model.init, true), this.name(model.step));
-        writeln!(body, "Init == {init}\nNext == {step}{kept}\nSpec == Init /\\ [][Next]_vars\n").ok();
+        // TLC has no state without a variable.
+        let (vars, first, kept) = match this.vars.is_empty() {
+            true => ("QuintIdle".into(), " /\\ QuintIdle = 0", " /\\ UNCHANGED QuintIdle".into()),
+            false => (this.vars.join(", "), "", kept),
+        };
+        writeln!(body, "Init == {init}{first}\nNext == {step}{kept}\nSpec == Init /\\ [][Next]_vars\n").ok();
 
         let helpers = helpers(&body);
         let mut text = format!("---- MODULE {name} ----\nEXTENDS Integers, Sequences, FiniteSets, TLC\n\n");
-        if !this.vars.is_empty() {
-            writeln!(text, "VARIABLES {}", this.vars.join(", ")).ok();
-        }
-        writeln!(text, "vars == <<{}>>\n", this.vars.join(", ")).ok();
+        writeln!(text, "VARIABLES {vars}\nvars == <<{vars}>>\n").ok();
         if helpers.contains("QuintTexts") {
             let texts = program.texts(used.iter().map(|used| used.0), true);
             writeln!(text, "QuintTexts == <<{}>>\n", texts.into_iter().map(string).join(", ")).ok();

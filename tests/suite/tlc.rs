@@ -131,3 +131,18 @@ fn the_tables_of_rust_fragments_are_exported_and_gated() {
     project.edit("specodelic/door.tla", "\\in {}", "\\in {\"open\"}");
     project.run("gate").expect(1, "stale_model_run");
 }
+
+#[test]
+fn a_model_without_variables_has_one_state_in_tlc_too() {
+    let project = Project::new(&[("m.qnt", "module m { action init = true action step = 1 > 2 }")]);
+    project.run("export m.qnt --format tla").expect(0, "VARIABLES QuintIdle");
+    let Some(tlc) = real_tlc() else { return };
+    let run = |invariant, deadlock| {
+        let mut options = Options { tlc: Some(tlc.clone()), ..options(Engine::Tlc, invariant) };
+        options.selection.deadlock = deadlock;
+        check(&project.path("m.qnt"), &options)
+    };
+    let clean = run("1 < 2", false);
+    assert_eq!((clean.outcome, clean.states_explored), (specodelic::Outcome::NoCounterexample, 1), "{clean:?}");
+    assert_eq!([run("1 > 2", false), run("1 < 2", true)].map(|report| steps(&report)), [Some(0); 2]);
+}

@@ -70,8 +70,8 @@ fn driver(task: &Task, translation: &Translation) -> (String, String) {
 fn run(task: &Task, effort: &mut Effort) -> Result<Finding, Undecided> {
     let (model, limits) = (task.model, task.limits);
     let tlc = task.tlc.ok_or_else(|| Undecided::Unknown("no jar of TLC was given".into()))?;
-    if model.reads_at_first() || model.program.vars.is_empty() {
-        return Ok(Finding::Unknown("TLC needs variables, and an initial action that reads none".into()));
+    if model.reads_at_first() {
+        return Ok(Finding::Unknown("TLC needs an initial action that reads no variable".into()));
     }
     let predicates = task.goals.iter().filter_map(|&goal| model.claims[goal].property.predicate());
     let translation = Translation::new("Model", model, predicates);
