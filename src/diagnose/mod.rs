@@ -22,7 +22,7 @@ use crate::budget::Undecided;
 use crate::check::Options;
 use crate::circuit::flatten::Flattener;
 use crate::circuit::graph::Bit;
-use crate::circuit::substitute::Substitution;
+use crate::circuit::substitute::{Substitution, Unbound};
 use crate::circuit::symbol::{Shape, Sym, Symbols};
 use crate::engine::Task;
 use crate::model::diff::changes;
@@ -58,6 +58,7 @@ struct Session<'a> {
     reach: &'a Reach<'a>,
     symbols: Symbols<'a>,
     solver: Solver<'a>,
+    example: Substitution,
     /// The model's variables, and then the waivers of [`Waivable`].
     state: Vec<Sym>,
     /// The control variable's value before [`Session::focus`] narrowed it.
@@ -93,6 +94,7 @@ pub fn diagnose(spec: &Spec, scope: usize, options: &Options, pool: &rayon::Thre
         reach: &reach,
         symbols,
         solver,
+        example: Substitution::new(Unbound::Constant),
         state: Vec::new(),
         control: None,
         invariants: Vec::new(),
@@ -188,8 +190,14 @@ impl Session<'_> {
         self.solver.find(&mut self.symbols.graph, &assumptions)
     }
 
+    /// If so, [`Session::example`] is a solution. The last one often does again, which saves a query.
     fn possible(&mut self, assumptions: impl IntoIterator<Item = Bit>) -> Result<bool> {
-        self.solve(assumptions).map(|solution| solution.is_some())
+        let (assumptions, graph) = (assumptions.into_iter().collect_vec(), &mut self.symbols.graph);
+        self.task.budget.check()?;
+        if assumptions.iter().all(|&bit| self.example.bit(graph, bit) == Bit::TRUE) {
+            return Ok(true);
+        }
+        Ok(self.solve(assumptions)?.map(|solution| self.example = solution).is_some())
     }
 
     /// Asks some questions, and records it if they get no answer.

@@ -235,7 +235,7 @@ impl Session<'_> {
     fn effect<'w>(&mut self, step: &Step<'w>) -> Result<Option<Live<'w>>> {
         let (taken, state, operation) = (self.taken(step), self.state.clone(), &step.own.operation);
         let changes = !self.same(&state, &step.next)?;
-        let Some(mut solution) = self.solve(taken.into_iter().chain([changes]))? else {
+        if !self.possible(taken.into_iter().chain([changes]))? {
             let certain = changes == Bit::FALSE || !self.record.is_bounded(&(0..state.len()).collect());
             let message = format!("`{}` changes nothing", operation.name);
             self.record.add_negative(
@@ -246,7 +246,8 @@ impl Session<'_> {
                 message,
             );
             return Ok(None);
-        };
+        }
+        let mut solution = self.example.clone();
         Ok(Some(Live(step.own, self.concrete(&state, &mut solution)?, self.concrete(&step.next, &mut solution)?)))
     }
 
