@@ -244,14 +244,25 @@ fn on_threads<T: Sync, R: Send>(items: &[T], threads: usize, work: impl Fn(&T) -
 impl Run {
     /// Writes `<stem>.tla`, `<stem>.cfg` and `<stem>.check.json` for each spec.
     pub fn write(&self, folder: &Path) -> Result<(), Error> {
+        let parent = |path: PathBuf| path.parent().map(Path::to_owned);
         let write = |Checked { spec, report, tla, .. }: &Checked| {
             // Each file is replaced whole, and the digest ties the two together whichever is written first.
             let (report_path, module_path) = crate::report::paths(folder, &spec.stem);
+            let config_path = module_path.with_extension("cfg");
+            let is_beside_spec = || folder.canonicalize().ok() == spec.path.canonicalize().ok().and_then(parent);
+            // Without a report, a module of the spec's name in its own folder is the user's.
+            if let Some(own) = [&module_path, &config_path].into_iter().find(|path| path.exists())
+                && !report_path.exists()
+                && is_beside_spec()
+            {
+                return Err(Error::new("write_report", format!("{} is not from an earlier check", own.display()))
+                    .with_hint("choose another `--out-dir`, or remove the file"));
+            }
             // An earlier report may be clean within a smaller bound, and must not stand in for this one.
             files::save(&report_path, report.to_json().as_bytes())
                 .inspect_err(|_| drop(std::fs::remove_file(&report_path)))
                 .and_then(|()| files::save(&module_path, tla.module.as_bytes()))
-                .and_then(|()| files::save(&module_path.with_extension("cfg"), tla.config.as_bytes()))
+                .and_then(|()| files::save(&config_path, tla.config.as_bytes()))
         };
         on_threads(&self.checked, 1 + self.checked.len().min(64) / 32, write).into_iter().collect()
     }

@@ -67,7 +67,8 @@ pub fn run(args: &Check, json: bool) -> Status {
     run.warnings.iter().for_each(|warning| warn(warning));
     if json {
         let reports: Vec<_> = run.checked.iter().map(|checked| &checked.report).collect();
-        say_json(&json!({"outcome": outcome, "reports": reports, "errors": errors_json(&run.errors)}));
+        let errors = errors_json(&run.errors);
+        say_json(&json!({"outcome": outcome, "reports": reports, "errors": errors, "warnings": run.warnings}));
     } else {
         say(&run.checked.iter().map(|checked| render(checked, args.show_invariant)).join("\n"));
         if run.checked.len() > 1 {

@@ -138,3 +138,15 @@ fn an_output_can_be_a_redirected_descriptor() {
     limited(&project, "exec 3> out.xml", "check m.qnt --junit /dev/fd/3").expect(0, "");
     assert!(project.read("out.xml").contains("<testsuites"));
 }
+
+#[test]
+fn a_module_that_the_user_keeps_beside_a_spec_is_not_overwritten() {
+    for name in ["m.tla", "m.cfg"] {
+        let project = Project::new(&[("m.qnt", &model("", "x < 3")), (name, "by hand")]);
+        project.run("check m.qnt --out-dir .").expect(2, &format!("{name} is not from an earlier check"));
+        assert_eq!(project.read(name), "by hand");
+        std::fs::remove_file(project.path(name)).unwrap();
+        project.run("check m.qnt --out-dir .").expect(0, "");
+        project.run("check m.qnt --out-dir . --invariant x<2").expect(1, "");
+    }
+}
