@@ -194,15 +194,15 @@ fn what_would_be_misread_is_refused() {
         ("| [[m]] |", "| `quint: x < 2` |", "a column named `expr`"),
         ("% 3` |", "% 3` | `quint: x < 2` |", "a column named `guard`"),
         ("% 3` |", "% 3` | ` Quint : x < 2` |", "a column named `guard`"),
-        ("Some prose.", "| id | expr |\n|-|-|\n| small | `quint: x < 2` |", "it belongs in a row"),
-        ("\n## Model", "\n> | small | invariant | `quint: x < 2` |\n## Model", "it belongs in a row"),
+        ("Some prose.", "| id | expr |\n|-|-|\n| small | `quint: x < 2` |", "put it in a row"),
+        ("\n## Model", "\n> | small | invariant | `quint: x < 2` |\n## Model", "put it in a row"),
         ("```quint\n", "### More\n```quint\ninvariant small = x < 2", "its fence belongs"),
         ("```quint\n", "```qnt\ninvariant small = x < 2", "its fence belongs"),
         ("```quint\n", "> ```quint\n> invariant small: bool = x < 2", "its fence belongs"),
-        ("\n## Model", "\n- small: `quint: x < 2`\n## Model", "it belongs in a row"),
+        ("\n## Model", "\n- small: `quint: x < 2`\n## Model", "put it in a row"),
         ("- `a`", "- `a` with `quint: x < 2`", "it belongs in the table"),
-        ("\n## Model", "\n### Safety\n- `**rust:** false`\n## Model", "it belongs in a row"),
-        ("Some prose.", "## Invariants\n- `quint: x < 2`", "it belongs in a row"),
+        ("\n## Model", "\n### Safety\n- `**rust:** false`\n## Model", "put it in a row"),
+        ("Some prose.", "## Invariants\n- `quint: x < 2`", "put it in a row"),
         ("Some prose.", "| name | source | target |\n|-|-|-|\n| crash | a | lost |", "this table would be ignored"),
         ("Some prose.", "| step | effect |\n|-|-|\n| a_a | `x' = 9` |", "this table would be ignored"),
         ("Some prose.", "### States\n- `b` is rare", "`b` would be the initial state"),
@@ -224,6 +224,26 @@ fn what_would_be_misread_is_refused() {
         ("% 3` |", "% 3` |\n<!--\n## To do\n-->\n| again | a | a |", "ends the table above"),
         ("- `a`", "- Note: the first is initial\n- `a`", "`Note:` would be the initial state"),
         ("- `a`", "1. `a`\n- `b`\n- `a`", "this state would be ignored"),
+        ("`quint: x >= 0`", "`quint: x >= 0` and `state != \"a\"`", "the code that is joined to this"),
+        ("`quint: x >= 0`", "`unique(to)` ∧ `**kernel:** 1 == 1`", "the code that is joined to this"),
+        (
+            "% 3` |",
+            "% 3` |\n### Faults\n| id | from | to | why |\n|-|-|-|-|\n| crash | * | a | |",
+            "this table would be",
+        ),
+        ("Some prose.", "from state | to state | guard\n-|-|-\na, b | lost | dies", "this table would be ignored"),
+        (
+            "effect |\n|---|---|---|---|---|\n| a_a | a | a | | `x' =",
+            "note |\n|-|\n| t | a | a | | x += `",
+            "this update",
+        ),
+        (
+            "effect |\n|---|---|---|---|---|\n| a_a | a | a | | `x' =",
+            "Updates |\n|-|\n| t | a | a | | `x ←",
+            "this update",
+        ),
+        ("- `a`", "- `b`\n- `a` (initial)", "`b` would be the initial state"),
+        ("- `a`", "- `a`\n* `b`", "this state would be ignored"),
         ("`int`", "`nat`", "there is no type `nat`"),
         ("x >= 0", "next(state) != \"A\"", "there is no state `A`"),
         ("`quint: x >= 0`", "`quint: x >= 0` \\|\\| closed", "more cells than the table has columns"),
@@ -259,6 +279,11 @@ fn prose_beside_a_span_may_describe_it_but_not_weaken_it() {
         ("not (open ∧ Q)", "not"),
         ("Q must not hold", "not"),
         ("Q is false", "false"),
+        ("Never: Q", "never"),
+        ("This must never happen: Q", "never"),
+        ("Q never holds", "never"),
+        ("[[m]] or [[m.p]] and Q", "or"),
+        ("Q and a slot is free, or the owner insists", "or"),
         ("Q \\/ closed", "\\/"),
         ("closed or (open and Q)", "or"),
     ] {
@@ -272,6 +297,8 @@ fn prose_beside_a_span_may_describe_it_but_not_weaken_it() {
         "<!-- note --> Q",
         "Q must never be violated",
         "Keep this! Q",
+        "An overflow must never happen: Q",
+        "Q and `x` is the count",
     ] {
         run(cell).expect(1, "after 2 steps");
     }
@@ -296,6 +323,26 @@ fn documentation_may_describe_and_repeat_the_model() {
     project.edit("m.md", "Some prose.", notes);
     project.edit("m.md", "- `a`", "- `a`\n\n1. `a` lasts for ever.");
     project.run("check m.md").expect(1, "after 2 steps");
+}
+
+#[test]
+fn what_may_be_documentation_is_only_pointed_out() {
+    for (old, notes, warning) in [
+        ("Some prose.", "## Forbidden\n| from | to | why |\n|-|-|-|\n| a | b | no |", "this table is read as prose"),
+        ("Some prose.", "| date | change |\n|-|-|\n| May | no more `x' = 0` |", "this table is read as prose"),
+        ("Some prose.", "| id | kind | expr |\n|-|-|-|\n| backlog | page | `n > 9` |", "this table is read as prose"),
+        ("Some prose.", "- In May the claim was `quint: x < 4`.", "this is read as prose"),
+        ("| `0` |", "| `0` |\n### Example\n```quint\nval y = 1\n```", "this fence is read as prose"),
+        ("Some prose.", "- `quint: x<2`", ""),
+        ("- `a`", "- `a`\n\n1. `tick()` counts.\n2. Done.\n* `x` is the count.", ""),
+        ("| `0` |", "| `0` |\n\n| name | meaning |\n|-|-|\n| x | the count |", ""),
+    ] {
+        let project = counter("quint: x < 2", "");
+        project.edit("m.md", old, notes);
+        project.write("decision.md", "---\ntitle: Retries\n---\n## Constraints\nA small budget.");
+        let output = project.run("check . --json").expect(1, "skipped ./decision.md").expect(1, warning);
+        assert_eq!(output.stdout.contains("read as prose"), !warning.is_empty(), "{notes}: {}", output.stdout);
+    }
 }
 
 #[test]

@@ -38,6 +38,11 @@ pub fn quint_span(text: &str) -> Option<&str> {
     text.split('`').skip(1).filter_map(quint_code).find(|code| !matches!(code.trim(), "" | ".." | "..." | "…"))
 }
 
+/// The words of a text that could be identifiers.
+pub fn names(text: &str) -> impl Iterator<Item = &str> {
+    text.split(|c: char| !c.is_alphanumeric() && c != '_').filter(|word| !word.is_empty())
+}
+
 /// Each name that is assigned in the style that `marks` the `=`: `'` in Quint, and `:`, `+`, `-` or none elsewhere.
 pub fn assigned<'t>(text: &'t str, marks: &'t [&str]) -> impl Iterator<Item = &'t str> {
     let signs = text.match_indices('=').filter(|(at, _)| !text[at + 1..].starts_with(['=', '>']));
@@ -55,8 +60,7 @@ pub fn miswritten_marker(cell: &str) -> Option<&'static str> {
 
 /// A code span without a marker that compares one of the `variables`, or calls an operator on it.
 pub fn unmarked_code<'t>(cell: &'t str, variables: &[&str]) -> Option<&'t str> {
-    let reads =
-        |span: &str| span.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| variables.contains(&word));
+    let reads = |span: &str| names(span).any(|word| variables.contains(&word));
     let is_marked = |span: &str| span.starts_with("**") || quint_code(span).is_some();
     let mut spans = cell.split('`').skip(1).step_by(2);
     spans.find(|span| !is_marked(span) && span.contains(['<', '>', '=', '(']) && reads(span))
@@ -153,7 +157,9 @@ pub fn classify<'t>(document: &Document, cell: &'t str) -> Result<Option<Executa
         return Err(refusal(document, &cell[at..], "a citation beside code would not be evaluated")
             .with_hint("give it a row of its own"));
     }
-    let check = match (fragments(cell).next(), conjunct(document, cell)?) {
+    let quint = conjunct(document, cell)?;
+    executable(cell).map(|code| prose::beside_claim(document, cell, code)).transpose()?;
+    let check = match (fragments(cell).next(), quint) {
         (Some(_), Some(code)) => {
             return Err(refusal(document, code, "a cell cannot have both a fragment and a `quint:` span"));
         }

@@ -50,6 +50,8 @@ pub struct Document<'t> {
     pub code: Vec<&'t str>,
     /// Whether the spec has a section for data. Without one, columns named like ours may hold prose.
     pub has_data: bool,
+    /// The warnings about lines that gave no row.
+    strays: Vec<String>,
 }
 
 type Result<T> = std::result::Result<T, Diagnostic>;
@@ -68,6 +70,7 @@ impl<'t> Document<'t> {
             rows: vec![],
             code: vec![],
             has_data: text.contains("## Variables"),
+            strays: vec![],
         };
         let lines: Vec<_> = text.lines().map(str::trim).skip_while(|line| line.is_empty()).collect();
         let opening = lines.first().copied().unwrap_or(text);
@@ -101,7 +104,7 @@ impl<'t> Document<'t> {
     /// What the format reads as prose, although it was probably meant to run.
     pub fn warnings(&self) -> impl Iterator<Item = String> {
         let variables: Vec<_> = self.rows(Section::Variables).map(|row| row.id.trim_matches('`')).collect();
-        self.rows.iter().filter_map(move |row| {
+        let cells = self.rows.iter().filter_map(move |row| {
             let cell = match row.section {
                 Section::Constraints if row.cell("kind") == "invariant" => row.cell("expr"),
                 Section::Transitions => row.cell("guard"),
@@ -114,7 +117,8 @@ impl<'t> Document<'t> {
             };
             let place = self.sources.place(self.span(row.id));
             Some(format!("{place}: `{what}` is read as prose; to have it checked, {remedy}"))
-        })
+        });
+        cells.chain(self.strays.iter().cloned())
     }
 
     fn between(&self, before: &str, after: &str) -> &'t str {
@@ -200,7 +204,7 @@ impl<'t> Document<'t> {
             commented &= !line.contains("-->");
             fenced ^= line.starts_with("```") && quint_fence(line).is_none_or(|_| section != Some(Section::Variables));
         }
-        unread::check(self, &unread)?;
+        self.strays = unread::check(self, &unread)?;
         near_miss::initial_state(self, initial)
     }
 
@@ -212,6 +216,10 @@ impl<'t> Document<'t> {
         columns: &mut Option<Vec<&'t str>>,
     ) -> Result<()> {
         let cells = split_cells(line);
+        // The format does not read this section, so here each table can have its own columns.
+        columns.take_if(|_| {
+            section == Section::Variables && rest.first().is_some_and(|next| next.contains('|') && is_rule(next))
+        });
         let Some(columns) = columns else { return near_miss::columns(self, section, line, columns.insert(cells)) };
         near_miss::second_table(self, line, rest, columns)?;
         // A table that merely describes variables is prose.

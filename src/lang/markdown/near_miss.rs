@@ -19,7 +19,7 @@ pub fn looks_like_spec(text: &str) -> bool {
     let Some(rest) = text.trim_start().strip_prefix("---") else { return headings >= 3 };
     let frontmatter = rest.lines().map(str::trim).take_while(|&line| line != "---");
     let keys = frontmatter.filter_map(|line| nearest(line.split(':').next()?.trim(), ["id", "kind", "statement"]));
-    headings > 0 || keys.count() >= 2
+    headings + keys.count() >= 2
 }
 
 /// `line` starts with `#` but opens no section.
@@ -185,11 +185,16 @@ pub fn row(document: &Document, line: &str, before: Option<&str>, rest: &[&str])
 /// The format takes the first item under any `### States` for the initial state. `meant` is the first under `## Model`.
 pub fn initial_state(document: &Document, meant: Option<&str>) -> Result {
     let Some(first) = document.rows(Section::States).next() else { return Ok(()) };
-    let line = document.sources.place(document.span(first.id)).text;
+    let line_of = |row: &Row| document.sources.place(document.span(row.id)).text;
+    let is_marked =
+        |row: &&Row| ["(initial)", "(initial state)"].iter().any(|mark| line_of(row).to_lowercase().contains(mark));
+    let marked = document.rows(Section::States).find(is_marked).filter(|row| row.id != first.id);
+    let line = line_of(first);
     let is_remark = !line.contains('`') && line.split_whitespace().count() > 2;
     let mut sources = document.rows(Section::Transitions).map(|row| row.cell("from")).peekable();
     let hint = match meant {
         Some(meant) if meant != first.id => "only the list of `## Model` should have the heading `### States`",
+        _ if marked.is_some() => "the first state is initial, so list the one that is marked `(initial)` first",
         _ if is_remark && sources.peek().is_some() && sources.all(|from| from != first.id) => {
             "write a remark without `- `, and a state between backticks"
         }
