@@ -226,3 +226,13 @@ fn flags_do_not_make_a_library_of_a_spec() {
     ]);
     project.run("check --init start --step go").expect(2, "`start` is not defined");
 }
+
+#[test]
+fn a_unit_payload_and_a_body_that_starts_with_a_minus_are_read_as_in_quint() {
+    let text = "module m { type T = Ok(()) | Err
+        val unitTest = match Ok(()) { Ok(u) => u == () | Err => false }
+        val lastTest = { val d = 10 -1 - d } == -9
+        val onlyTest = { val d = 10 - 1 -d } == -9
+        val bracedTest = { val d = 10 { -1 - d } } == -11 }";
+    Project::new(&[("m.qnt", text)]).run("test m.qnt").expect(0, "4 passed");
+}

@@ -66,7 +66,11 @@ impl Parser<'_> {
         let (before, token, after) = (self.tokens[self.at - 1], self.peek(), self.ahead(1));
         let could_start = match token.text {
             "(" | "[" => apart(before.span, token.span),
-            "-" => apart(before.span, token.span) && !apart(token.span, after.span),
+            // Quint takes the last `-` that will do, so once one is in question, all later ones are.
+            "-" => {
+                apart(before.span, token.span) && !apart(token.span, after.span)
+                    || self.forks.seen.iter().rev().any(|&at| self.tokens[at].text == "-")
+            }
             "and" | "or" => matches!(after.text, "{" | "("),
             _ => false,
         };

@@ -61,7 +61,6 @@ impl Parser<'_> {
             let tag = self.name()?;
             let payload =
                 if self.eat("(") { Some(self.ty().and_then(|ty| self.expect(")").map(|()| ty))?) } else { None };
-            let payload = payload.filter(|ty| !matches!(ty, Type::Tuple(items) if items.is_empty()));
             let param = Name::new("payload", tag.span);
             let value = if payload.is_some() { Expr::name(param) } else { Expr::apply("Tup", Vec::new(), tag.span) };
             decls.push(Decl::Def(Def {
