@@ -106,13 +106,8 @@ impl Maker<'_, '_> {
             Type::List(item, fixed) => {
                 let lists =
                     seen.iter().filter_map(|value| if let Value::List(items) = value { Some(items) } else { None });
-                let longest = lists
-                    .clone()
-                    .map(|items| items.len())
-                    .max()
-                    .unwrap_or(0)
-                    .min(KNOWN >> depth.min(8) >> 1)
-                    .max(self.scope);
+                let longest = lists.clone().map(|items| items.len()).max().unwrap_or(0).min(KNOWN >> depth.min(8) >> 1)
+                    + self.scope;
                 let own = lists.flat_map(|items| items.iter()).unique().collect_vec();
                 let items = (0..fixed.unwrap_or(longest)).map(|_| self.any(item, &own, depth + 1)).try_collect()?;
                 if fixed.is_some() {

@@ -1,5 +1,7 @@
 //! The operations of a model: the transitions or named actions that its step chooses among.
 
+use itertools::Itertools;
+
 use super::{Choice, DefId, Expr, Kind, Level, Op, Program};
 use crate::source::Span;
 
@@ -40,17 +42,19 @@ fn core(mut e: &Expr) -> &Expr {
 fn named(e: &Expr) -> Option<DefId> {
     match &core(e).kind {
         Kind::Call(def, _) if e.level == Level::Action => Some(*def),
-        Kind::Op(Op::All, parts) => {
-            let mut actions = parts.iter().filter(|part| part.level == Level::Action);
-            actions.next().filter(|_| actions.next().is_none()).and_then(named)
-        }
-        _ => None,
+        _ => guarded(e).and_then(named),
     }
 }
 
+/// The one action of an `all` whose other parts are conditions.
+fn guarded(e: &Expr) -> Option<&Expr> {
+    let Kind::Op(Op::All, parts) = &core(e).kind else { return None };
+    parts.iter().filter(|part| part.level == Level::Action).exactly_one().ok()
+}
+
 /// Whether an action only chooses among named ones.
-fn is_group(program: &Program, def: DefId) -> bool {
-    matches!(&core(&program.defs[def].body).kind, Kind::Op(Op::Any, branches) if branches.iter().all(|e| named(e).is_some()))
+fn is_group(e: &Expr) -> bool {
+    matches!(&core(e).kind, Kind::Op(Op::Any, branches) if branches.iter().all(|e| named(e).is_some()))
 }
 
 struct Finder<'p> {
@@ -64,7 +68,7 @@ impl Finder<'_> {
     fn tree(&mut self, e: &Expr, within: DefId) -> Tree {
         let (program, room) = (self.program, self.branches < MAX_BRANCHES);
         match &core(e).kind {
-            Kind::Call(def, _) if room && e.level == Level::Action && is_group(program, *def) => {
+            Kind::Call(def, _) if room && e.level == Level::Action && is_group(&program.defs[*def].body) => {
                 self.tree(&program.defs[*def].body, *def)
             }
             Kind::Op(Op::Any, branches) if room && e.level == Level::Action => {
@@ -77,6 +81,7 @@ impl Finder<'_> {
                 };
                 Tree::Any(branches.iter().enumerate().map(branch).collect())
             }
+            _ if let Some(choice) = guarded(e).filter(|&own| room && is_group(own)) => self.tree(choice, within),
             _ => {
                 let (def, own) = (named(e), &program.defs[named(e).unwrap_or(within)]);
                 let (name, span) = match self.path.last().filter(|_| def.is_none()) {

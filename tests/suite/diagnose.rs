@@ -206,3 +206,24 @@ fn wildcards_and_children_of_a_machine_raise_no_false_alarm() {
     project.run("check m.wspec").expect(0, "");
     assert_eq!(project.report("m_Pool")["never_taken"], Value::Null);
 }
+
+#[test]
+fn a_choice_under_a_condition_has_its_own_operations() {
+    if !has_solver("z3") {
+        return;
+    }
+    let actions = "action init = x' = 0 action up = x' = x + 1 action never = all { x > 5, x' = 0 }";
+    let found = of_module(&format!("{actions} action step = all {{ x < 3, any {{ up, never }} }}"));
+    assert_eq!(found, (1, "unsatisfiable_precondition never".into()));
+}
+
+#[test]
+fn a_list_may_be_longer_than_runs_make_it() {
+    if !has_solver("z3") {
+        return;
+    }
+    let text = "module m { var q: List[int] action init = q' = [] invariant cap = q.length() <= 2
+        action step = all { q.length() < 2, q' = q.append(1) } }";
+    let output = Project::new(&[("m.qnt", text)]).run("diagnose m.qnt --json --allow-undecided").expect(0, "");
+    assert_eq!(summary(&findings(output)), "soundness_limitation q");
+}
