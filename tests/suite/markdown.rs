@@ -297,6 +297,8 @@ fn prose_beside_a_span_may_describe_it_but_not_weaken_it() {
         "<!-- note --> Q",
         "Q must never be violated",
         "Keep this! Q",
+        "none, or one: Q",
+        "none, or one (`quint: x == 0 or x == 1`)",
         "An overflow must never happen: Q",
         "Q and `x` is the count",
     ] {
@@ -334,6 +336,7 @@ fn what_may_be_documentation_is_only_pointed_out() {
         ("Some prose.", "- In May the claim was `quint: x < 4`.", "this is read as prose"),
         ("| `0` |", "| `0` |\n### Example\n```quint\nval y = 1\n```", "this fence is read as prose"),
         ("Some prose.", "- `quint: x<2`", ""),
+        ("| `0` |", "| `0` |\n|-|-|-|", ""),
         ("- `a`", "- `a`\n\n1. `tick()` counts.\n2. Done.\n* `x` is the count.", ""),
         ("| `0` |", "| `0` |\n\n| name | meaning |\n|-|-|\n| x | the count |", ""),
     ] {

@@ -188,6 +188,10 @@ impl<'t> Document<'t> {
                 if !line.starts_with('|') {
                     near_miss::row(self, line, before, rest)?;
                 } else if !is_rule(line) {
+                    let is_header = !before.is_some_and(|line| line.starts_with('|'))
+                        && rest.first().is_some_and(|next| next.starts_with('|') && is_rule(next));
+                    // The format does not read this section, so here each table can have its own columns.
+                    columns.take_if(|_| is_header && section == Section::Variables);
                     self.table_line(section, line, rest, &mut columns)?;
                 }
             }
@@ -216,10 +220,6 @@ impl<'t> Document<'t> {
         columns: &mut Option<Vec<&'t str>>,
     ) -> Result<()> {
         let cells = split_cells(line);
-        // The format does not read this section, so here each table can have its own columns.
-        columns.take_if(|_| {
-            section == Section::Variables && rest.first().is_some_and(|next| next.contains('|') && is_rule(next))
-        });
         let Some(columns) = columns else { return near_miss::columns(self, section, line, columns.insert(cells)) };
         near_miss::second_table(self, line, rest, columns)?;
         // A table that merely describes variables is prose.

@@ -185,11 +185,12 @@ pub fn row(document: &Document, line: &str, before: Option<&str>, rest: &[&str])
 /// The format takes the first item under any `### States` for the initial state. `meant` is the first under `## Model`.
 pub fn initial_state(document: &Document, meant: Option<&str>) -> Result {
     let Some(first) = document.rows(Section::States).next() else { return Ok(()) };
-    let line_of = |row: &Row| document.sources.place(document.span(row.id)).text;
-    let is_marked =
-        |row: &&Row| ["(initial)", "(initial state)"].iter().any(|mark| line_of(row).to_lowercase().contains(mark));
+    let is_marked = |row: &&Row| {
+        let after = document.sources.text(0)[document.span(row.id).end as usize..].lines().next().unwrap_or_default();
+        ["(initial)", "(initial state)"].iter().any(|mark| after.to_lowercase().contains(mark))
+    };
     let marked = document.rows(Section::States).find(is_marked).filter(|row| row.id != first.id);
-    let line = line_of(first);
+    let line = document.sources.place(document.span(first.id)).text;
     let is_remark = !line.contains('`') && line.split_whitespace().count() > 2;
     let mut sources = document.rows(Section::Transitions).map(|row| row.cell("from")).peekable();
     let hint = match meant {

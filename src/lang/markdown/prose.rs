@@ -4,7 +4,7 @@
 use itertools::Itertools;
 use logos::Logos;
 
-use super::cell::refusal;
+use super::cell::{names, refusal};
 use super::document::Document;
 use crate::error::Diagnostic;
 
@@ -100,18 +100,20 @@ pub fn beside_fragment(document: &Document, cell: &str, code: &str) -> Result<()
 
 pub fn beside_quint(document: &Document, cell: &str, code: &str) -> Result<(), Diagnostic> {
     let [before, after] = sides(document, cell, code)?;
+    let has_or = names(code).any(|name| name == "or");
     let found = [
         negation(&before, &after),
         neighbour(&before).filter(|word| ALTERNATIVES.contains(word)),
         neighbour(&after).filter(|word| ALTERNATIVES.contains(word)),
-        around(&before, ["(", ")"]),
-        around(&after, [")", "("]),
+        around(&before, ["(", ")"], has_or),
+        around(&after, [")", "("], has_or),
     ];
     refuse(document, code, found.into_iter().flatten().next())
 }
 
-/// On one side, a word that weakens a group around the code, or a sign that offers an alternative.
-fn around<'a>(side: &'a [String], [outwards, inwards]: [&str; 2]) -> Option<&'a str> {
+/// On one side, a word that weakens a group around the code, or a sign that offers an alternative. Words only
+/// `describe` code that has an `or` of its own, or that a colon or a dash sets apart from them.
+fn around<'a>(side: &'a [String], [outwards, inwards]: [&str; 2], mut describe: bool) -> Option<&'a str> {
     let (mut depth, mut left_group) = (0usize, false);
     side.iter().map(String::as_str).find(|&word| {
         let weakens = ALTERNATIVES.contains(&word) || outwards == "(" && NEGATIONS.contains(&word);
@@ -119,7 +121,9 @@ fn around<'a>(side: &'a [String], [outwards, inwards]: [&str; 2]) -> Option<&'a 
         match word {
             _ if word == inwards => depth += 1,
             _ if word == outwards => (left_group, depth) = (depth == 0, depth.saturating_sub(1)),
-            _ => return weakens_group || depth == 0 && matches!(word, "∨" | "\\/" | "→" | "⇒" | "=>" | OUTER_OR),
+            ":" | "—" => describe = true,
+            OUTER_OR => return weakens_group || depth == 0 && !describe,
+            _ => return weakens_group || depth == 0 && matches!(word, "∨" | "\\/" | "→" | "⇒" | "=>"),
         }
         false
     })
