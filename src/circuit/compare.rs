@@ -109,6 +109,7 @@ impl Symbols<'_> {
     fn sorted(&mut self, entries: &[Entry]) -> Result<Vec<Entry>> {
         let mut entries = entries.to_vec();
         for upper in (1..entries.len()).flat_map(|end| (1..=end).rev()) {
+            self.tick()?;
             let (a, b) = (entries[upper - 1], entries[upper]);
             let inverted = self.less(b.key, a.key)?;
             let yields = self.graph.implies(a.when, inverted);

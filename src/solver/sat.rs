@@ -69,12 +69,13 @@ impl Sat {
 
     /// Gives each of these bit-level terms a literal. A conjunction that only feeds another gets none: the two
     /// become one wide gate.
-    pub fn encode(&mut self, graph: &Graph, roots: &[Bit]) -> Vec<Lit> {
+    pub fn encode(&mut self, graph: &Graph, roots: &[Bit]) -> Result<Vec<Lit>> {
         self.lits.resize(graph.size(), 0);
         let cone = graph.cone(roots.iter().map(|root| root.node()), |id| self.is_encoded(id));
         // A use that needs a variable counts twice.
         let mut uses: FxHashMap<NodeId, u32> = roots.iter().map(|root| (root.node(), 2)).collect();
-        for &id in &cone {
+        for (count, &id) in cone.iter().enumerate() {
+            self.poll(count)?;
             match graph.node(id) {
                 Node::And(a, b) => [a, b]
                     .iter()
@@ -82,7 +83,8 @@ impl Sat {
                 node => node.operands().for_each(|operand| *uses.entry(operand).or_default() += 2),
             }
         }
-        for id in cone {
+        for (count, id) in cone.into_iter().enumerate() {
+            self.poll(count)?;
             let node = graph.node(id);
             if matches!(node, Node::And(..)) && uses[&id] == 1 {
                 continue;
@@ -101,7 +103,12 @@ impl Sat {
             }
             self.lits[id] = gate;
         }
-        roots.iter().map(|&root| self.lit(root)).collect()
+        Ok(roots.iter().map(|&root| self.lit(root)).collect())
+    }
+
+    /// Millions of gates take seconds to encode.
+    fn poll(&self, gates: usize) -> Result<()> {
+        if (gates + 1).is_multiple_of(4096) { Ok(self.budget.check()?) } else { Ok(()) }
     }
 
     fn multiplex(&mut self, gate: Lit, c: Lit, a: Lit, b: Lit) {
@@ -125,17 +132,18 @@ impl Sat {
     }
 
     /// Makes bit-level terms true `when` a literal is, or for good. A conjunction of disjunctions needs no gates.
-    pub fn require(&mut self, graph: &Graph, when: Option<Lit>, facts: &[Bit]) {
+    pub fn require(&mut self, graph: &Graph, when: Option<Lit>, facts: &[Bit]) -> Result<()> {
         let clause = |part: Bit| match graph.node(part.node()) {
             Node::And(a, b) if !self.is_encoded(part.node()) => vec![!a, !b],
             _ => vec![part],
         };
         let clauses: Vec<_> = facts.iter().flat_map(|&fact| self.conjuncts(graph, fact)).map(clause).collect();
-        self.encode(graph, &clauses.concat());
+        self.encode(graph, &clauses.concat())?;
         for clause in clauses {
             let lits: Vec<_> = clause.into_iter().map(|bit| self.lit(bit)).chain(when.map(|lit| -lit)).collect();
             self.clause(lits);
         }
+        Ok(())
     }
 
     /// Whether there is a solution under `assumptions` in which, if `some` is given, one of those literals holds.
@@ -167,8 +175,8 @@ impl Sat {
 
 impl Backend for Sat {
     fn check(&mut self, graph: &Graph, facts: &[Bit], assumptions: &[Bit]) -> Result<Option<Assignment>> {
-        self.require(graph, None, facts);
-        let assumptions = self.encode(graph, assumptions);
+        self.require(graph, None, facts)?;
+        let assumptions = self.encode(graph, assumptions)?;
         if !self.solve(assumptions, None)? {
             return Ok(None);
         }

@@ -88,3 +88,17 @@ fn no_child_outlives_a_run_that_times_out_is_interrupted_or_is_killed() {
         }
     }
 }
+
+#[test]
+fn encoding_a_large_circuit_ends_with_its_budget() {
+    use specodelic::budget::{Budget, Stop};
+    use specodelic::circuit::graph::{Bit, Graph};
+    use specodelic::solver::sat::Sat;
+
+    let (mut graph, budget) = (Graph::default(), Budget::default());
+    let inputs: Vec<_> = (0..5000).map(|_| graph.input()).collect();
+    let parity = inputs.into_iter().fold(Bit::FALSE, |parity, input| graph.xor(parity, input));
+    assert_eq!(Sat::new(&budget).encode(&graph, &[parity]).unwrap().len(), 1);
+    budget.cancel();
+    assert_eq!(Sat::new(&budget).encode(&graph, &[parity]), Err(Stop::Interrupted.into()));
+}

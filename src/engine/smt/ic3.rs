@@ -89,10 +89,11 @@ pub fn invariant(
         let mut sat = Sat::for_small_queries(budget);
         let [now, next, inputs, selectors, terms] =
             [&atoms.now, &atoms.next, &inputs, &step.selectors, &terms[..3]].map(|bits| sat.encode(graph, bits));
-        sat.require(graph, None, &atoms.blaster.valid);
-        Circuit { sat, now, next, inputs, selectors, taken: terms[0], bad: terms[1], escapes: terms[2] }
+        sat.require(graph, None, &atoms.blaster.valid)?;
+        let (now, next, inputs, selectors, terms) = (now?, next?, inputs?, selectors?, terms?);
+        Result::Ok(Circuit { sat, now, next, inputs, selectors, taken: terms[0], bad: terms[1], escapes: terms[2] })
     };
-    let (mut main, lifter) = (circuit(), circuit());
+    let (mut main, lifter) = (circuit()?, circuit()?);
     let starts: Vec<_> = atoms
         .now
         .iter()
@@ -101,7 +102,7 @@ pub fn invariant(
         .chain([terms[3]])
         .collect();
     let active = main.sat.fresh();
-    main.sat.require(graph, Some(active), &starts);
+    main.sat.require(graph, Some(active), &starts)?;
     excluded.iter().for_each(|cube| main.sat.clause(cube.iter().map(|&literal| -signed(&main.now, literal))));
     let (frames, initially) =
         (vec![Frame { active, blocked: Vec::new() }], atoms.initial.iter().map(|bit| bit.known()).collect());

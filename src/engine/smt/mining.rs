@@ -257,7 +257,7 @@ pub fn mine(system: &mut System, atoms: &mut Atoms, budget: &Budget) -> Result<s
         let possible = graph.and(relation.taken, if initial { Bit::TRUE } else { safe });
         let possible = atoms.blaster.bit(graph, possible, budget)?;
         let mut query =
-            Query::new(graph, atoms, if initial { &atoms.initial } else { &atoms.next }, possible, &successor, budget);
+            Query::new(graph, atoms, if initial { &atoms.initial } else { &atoms.next }, possible, &successor, budget)?;
         for round in 0.. {
             excluded = guesses.essential(atoms);
             let Some(start) = query.break_one(&excluded, !initial)? else { break };
@@ -298,11 +298,18 @@ struct Query {
 }
 
 impl Query {
-    fn new(graph: &Graph, atoms: &Atoms, after: &[Bit], possible: Bit, successor: &[Bit], budget: &Budget) -> Query {
+    fn new(
+        graph: &Graph,
+        atoms: &Atoms,
+        after: &[Bit],
+        possible: Bit,
+        successor: &[Bit],
+        budget: &Budget,
+    ) -> Result<Query> {
         let mut sat = Sat::for_small_queries(budget);
         let [before, after, successor] = [&atoms.now, after, successor].map(|bits| sat.encode(graph, bits));
-        sat.require(graph, None, &[&atoms.blaster.valid[..], &[possible]].concat());
-        Query { sat, before, after, successor, switches: FxHashMap::default() }
+        sat.require(graph, None, &[&atoms.blaster.valid[..], &[possible]].concat())?;
+        Ok(Query { sat, before: before?, after: after?, successor: successor?, switches: FxHashMap::default() })
     }
 
     /// The digits of a successor that lies in one of `cubes`, from a state that, if `inductive`, lies in none.

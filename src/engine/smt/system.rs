@@ -150,6 +150,8 @@ impl<'p> System<'p> {
         let wholly = if patient && !escape.examples.is_empty() { &[] } else { &leaves[escape.action..=escape.action] };
         let mut layouts = widened(symbols, layouts, wholly, Growth::Generous)?;
         for (action, values) in &escape.examples {
+            // Each example evaluates the whole circuit.
+            symbols.budget.check()?;
             let (vars, updates): (Vec<_>, Vec<_>) = leaves[*action].updates.iter().copied().unzip();
             for (var, value) in
                 vars.into_iter().zip(symbols.concrete_state(&updates, &mut values.clone()).unwrap_or_default())
