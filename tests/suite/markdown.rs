@@ -244,6 +244,7 @@ fn what_would_be_misread_is_refused() {
         ),
         ("- `a`", "- `b`\n- `a` (initial)", "`b` would be the initial state"),
         ("- `a`", "- `a`\n* `b`", "this state would be ignored"),
+        ("% 3` |", "% 3` |\n### Failures\n| again | a | a |\n| term | meaning |\n|-|-|", "ends the table above"),
         ("`int`", "`nat`", "there is no type `nat`"),
         ("x >= 0", "next(state) != \"A\"", "there is no state `A`"),
         ("`quint: x >= 0`", "`quint: x >= 0` \\|\\| closed", "more cells than the table has columns"),

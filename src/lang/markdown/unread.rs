@@ -63,9 +63,11 @@ pub fn check<'t>(document: &Document<'t>, lines: &[Unread<'t>]) -> Result<Vec<St
     let mut strays = lines.iter().filter_map(|line| known.definition(line)).collect_vec();
     let has_cells = |line: &Unread| !line.fenced && line.text.contains('|');
     for block in lines.chunk_by(|a, b| has_cells(a) && has_cells(b) && a.number + 1 == b.number) {
-        match block.iter().skip(1).position(|line| is_rule(line.text)) {
-            Some(header) => strays.extend(known.table(&block[header], &block[header + 2..])),
-            None => strays.extend(block.iter().filter_map(|row| known.orphan(row))),
+        let header = block.iter().skip(1).position(|line| is_rule(line.text));
+        let (orphans, table) = block.split_at(header.unwrap_or(block.len()));
+        strays.extend(orphans.iter().filter_map(|row| known.orphan(row)));
+        if let [header, _rule, rows @ ..] = table {
+            strays.extend(known.table(header, rows));
         }
     }
     let prose = lines.iter().filter(|line| !line.fenced);
